@@ -1,0 +1,36 @@
+# Adds every folder of `parent` that has a CMakeLists.txt.
+function(ww_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(directory ${list} DIRECTORY)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
+
+# ww_add_component(NAME [LIBS ...]): the static library ww_NAME, from this folder's C files.
+function(ww_add_component name)
+  cmake_parse_arguments(ARG "" "" "LIBS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  add_library(ww_${name} STATIC ${sources})
+  target_link_libraries(ww_${name} PUBLIC ${ARG_LIBS})
+endfunction()
+
+# ww_add_test(NAME SOURCES ... [LIBS ...]): a cmocka program, run also under the sanitizers.
+function(ww_add_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBS" ${ARGN})
+  add_executable(test_${name} ${ARG_SOURCES})
+  set_target_properties(test_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE ${ARG_LIBS} PkgConfig::cmocka m)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()
+
+# ww_add_pytest(NAME FILE...): end-to-end tests, which find the build through WW_BUILD_DIR.
+function(ww_add_pytest name)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 600
+    ENVIRONMENT WW_BUILD_DIR=${PROJECT_BINARY_DIR})
+endfunction()

@@ -1,0 +1,1 @@
+ww_add_component(base LIBS Threads::Threads PkgConfig::jansson ${CMAKE_DL_LIBS} m)

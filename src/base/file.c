@@ -1,0 +1,149 @@
+#include "base/file.h"
+
+#include "base/vector.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static ww_status system_failure(ww_error *error, const char *path) {
+    return error_set(error, WW_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
+}
+
+ww_status file_read(const char *path, size_t max_size, char **bytes, size_t *size,
+                    ww_error *error) {
+    enum { STEP = 64 * 1024 };
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return system_failure(error, path);
+    VECTOR(char) text = {0};
+    ww_status status = WW_OK;
+    do {
+        if (!vector_reserve(&text, text.count + STEP + 1)) {
+            status = error_no_memory(error);
+            break;
+        }
+        text.count += fread(text.items + text.count, 1, STEP, stream);
+        if (ferror(stream))
+            status = system_failure(error, path);
+        else if (text.count > max_size)
+            status = error_set(error, WW_ERROR_LIMIT, "%s: larger than the limit of %zu bytes",
+                               path, max_size);
+    } while (status == WW_OK && !feof(stream));
+    fclose(stream);
+    if (status != WW_OK) {
+        free(text.items);
+        return status;
+    }
+    text.items[text.count] = '\0';
+    *bytes = text.items;
+    if (size)
+        *size = text.count;
+    return WW_OK;
+}
+
+static FILE *open_temporary(OutputFile *file) {
+    static atomic_uint serial;
+    char *temporary;
+    if (asprintf(&temporary, "%s.%d-%u.part", file->path, getpid(), serial++) < 0)
+        return NULL;
+    file->temporary = temporary;
+    return fopen(temporary, "wbe");
+}
+
+ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
+    struct stat existing;
+    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    bool exists = !is_stdout && stat(path, &existing) == 0;
+    bool replaces = exists && S_ISREG(existing.st_mode);
+    /* Resolved, so that a symbolic link stays one. */
+    *file = (OutputFile){.path = replaces ? realpath(path, NULL) : strdup(path)};
+    if (!file->path)
+        return system_failure(error, path);
+    if (is_stdout) {
+        fflush(stdout);
+        int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        file->stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    } else {
+        file->stream = exists && !replaces ? fopen(path, "wbe") : open_temporary(file);
+    }
+    if (!file->stream) {
+        ww_status status = system_failure(error, path);
+        output_discard(file);
+        return status;
+    }
+    if (replaces)
+        fchmod(fileno(file->stream), existing.st_mode & 0777);
+    return WW_OK;
+}
+
+ww_status output_commit(OutputFile *file, ww_error *error) {
+    bool failed = ferror(file->stream);
+    failed |= fclose(file->stream) != 0;
+    file->stream = NULL;
+    if (!failed && file->temporary)
+        failed = rename(file->temporary, file->path) != 0;
+    ww_status status = failed ? system_failure(error, file->path) : WW_OK;
+    output_discard(file);
+    return status;
+}
+
+void output_discard(OutputFile *file) {
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->path);
+    *file = (OutputFile){0};
+}
+
+ww_status file_write_json(const char *path, json_t *value, ww_error *error) {
+    if (!value)
+        return error_no_memory(error);
+    OutputFile file;
+    ww_status status = output_open(&file, path, error);
+    if (status == WW_OK) {
+        if (json_dumpf(value, file.stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0) {
+            fputc('\n', file.stream);
+            status = output_commit(&file, error);
+        } else {
+            status = system_failure(error, path);
+            output_discard(&file);
+        }
+    }
+    json_decref(value);
+    return status;
+}
+
+char *file_installed_path(const char *relative) {
+    static const char anchor;
+    Dl_info info;
+    struct link_map *object;
+    if (!dladdr1(&anchor, &info, (void **)&object, RTLD_DL_LINKMAP))
+        return NULL;
+    char *folder = realpath(*object->l_name ? object->l_name : "/proc/self/exe", NULL);
+    char *found = NULL;
+    /* Programs and libraries lie at most this many folders below the prefix. */
+    enum { MAX_DEPTH = 4 };
+    for (int depth = 0; folder && !found && depth <= MAX_DEPTH; depth++) {
+        char *slash = strrchr(folder, '/');
+        if (!slash)
+            break;
+        *slash = '\0';
+        if (asprintf(&found, "%s/%s", folder, relative) < 0) {
+            found = NULL;
+        } else if (access(found, F_OK) != 0) {
+            free(found);
+            found = NULL;
+        }
+    }
+    free(folder);
+    return found;
+}

@@ -1,0 +1,30 @@
+/* Reading a file whole, and writing one whole or not at all. */
+#ifndef WW_BASE_FILE_H
+#define WW_BASE_FILE_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* The caller frees *bytes, which ends with a NUL that *size (optional) does not count. */
+ww_status file_read(const char *path, size_t max_size, char **bytes, size_t *size, ww_error *error);
+
+typedef struct {
+    FILE *stream;
+    char *path, *temporary; /* no temporary: a device or pipe, written in place */
+} OutputFile;
+
+/* Write to file->stream, then commit or discard. The path "-" is standard output. */
+ww_status output_open(OutputFile *file, const char *path, ww_error *error);
+ww_status output_commit(OutputFile *file, ww_error *error);
+void output_discard(OutputFile *file);
+
+/* Takes over the reference to `value`; NULL counts as a failed allocation. */
+ww_status file_write_json(const char *path, json_t *value, ww_error *error);
+
+/* The path of `relative` under the installation (or build tree) that holds this code, such as
+   "share/warpwise/gpus". The caller frees it. NULL if there is no such file. */
+char *file_installed_path(const char *relative);
+
+#endif

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(warpwise ${sources})
+target_compile_definitions(warpwise PRIVATE WW_VERSION="${PROJECT_VERSION}")
+target_link_libraries(warpwise PRIVATE
+  ww_base
+)
