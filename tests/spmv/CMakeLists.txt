@@ -1,0 +1,1 @@
+ww_add_test(text SOURCES test_text.c LIBS ww_io)
