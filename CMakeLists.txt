@@ -36,6 +36,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET GLOBAL cmocka)
 
 include(Components)
+include(DeviceCode)
 enable_testing()
 ww_add_subdirectories(src)
 ww_add_subdirectories(examples)

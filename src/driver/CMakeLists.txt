@@ -1,0 +1,1 @@
+ww_add_component(driver LIBS ww_base)
