@@ -1,0 +1,1 @@
+ww_add_component(ptx LIBS ww_base)
