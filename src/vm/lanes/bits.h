@@ -15,23 +15,25 @@ LANE_INLINE uint64_t lane_ones_64(uint32_t count) {
     return count < 64 ? (UINT64_C(1) << (count & 63)) - 1 : UINT64_MAX;
 }
 
-#define LANE_BIT_FIELDS(N)                                                                         \
+/* The hardware takes the low byte of a 32-bit field's start and length, but all of a 64-bit one's.
+ */
+#define LANE_BIT_FIELDS(N, COUNT_MASK)                                                             \
     /* Bits of a field that lie past the top of `a` take its sign. */                              \
     LANE_INLINE uint##N##_t lane_bfe_##N(uint##N##_t a, uint32_t start, uint32_t length,           \
                                          bool is_signed) {                                         \
-        start &= 0xff, length &= 0xff;                                                             \
-        uint##N##_t mask = lane_ones_##N(LANE_MIN(length, N - LANE_MIN(start, N)));                \
+        start = LANE_MIN(start & COUNT_MASK, N), length = LANE_MIN(length & COUNT_MASK, N);        \
+        uint##N##_t mask = lane_ones_##N(LANE_MIN(length, N - start));                             \
         uint##N##_t sign = a >> LANE_MIN(start + length - 1, N - 1) & (is_signed & (length != 0)); \
         return (a >> (start & (N - 1)) & mask) | (-sign & ~mask);                                  \
     }                                                                                              \
     LANE_INLINE uint##N##_t lane_bfi_##N(uint##N##_t field, uint##N##_t base, uint32_t start,      \
                                          uint32_t length) {                                        \
-        start &= 0xff, length &= 0xff;                                                             \
+        start = LANE_MIN(start & COUNT_MASK, N), length = LANE_MIN(length & COUNT_MASK, N);        \
         uint##N##_t mask = lane_ones_##N(start + length) & ~lane_ones_##N(start);                  \
         return (field << (start & (N - 1)) & mask) | (base & ~mask);                               \
     }
-LANE_BIT_FIELDS(32)
-LANE_BIT_FIELDS(64)
+LANE_BIT_FIELDS(32, 0xff)
+LANE_BIT_FIELDS(64, UINT32_MAX)
 #undef LANE_BIT_FIELDS
 
 /* The position of the highest set bit, or the left shift that takes it to the top of `width`
@@ -54,6 +56,8 @@ LANE_INLINE uint32_t lane_szext(uint32_t a, uint32_t length, bool is_signed) {
 
 /* The position of the offset-th set bit, counted up or down from `base`. */
 LANE_INLINE uint32_t lane_fns(uint32_t mask, uint32_t base, int32_t offset) {
+    if (offset == INT32_MIN) /* the hardware cannot negate it */
+        return 0;
     if (offset == 0)
         return base < 32 && mask >> base & 1 ? base : UINT32_MAX;
     int32_t step = offset > 0 ? 1 : -1;

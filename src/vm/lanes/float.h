@@ -22,19 +22,36 @@ LANE_INLINE double lane_flush_F64(double x, PtxModifiers mods) { return (void)mo
 /* To [0, 1]; NaN becomes 0. */
 #define LANE_SATURATE(x) ((x) > 0 ? ((x) < 1 ? (x) : 1) : 0)
 
+LANE_INLINE float lane_canonical(float x) { return isnan(x) ? lane_to_F32(LANE_NAN_F32) : x; }
+
 LANE_INLINE float lane_result_F32(float x, PtxModifiers mods) {
     x = lane_flush_F32(x, mods);
-    if (mods & PTX_SAT)
-        return LANE_SATURATE(x);
-    return isnan(x) ? lane_to_F32(LANE_NAN_F32) : x;
+    return mods & PTX_SAT ? LANE_SATURATE(x) : lane_canonical(x);
 }
 /* Double-precision NaNs keep their payload, as on the host. */
 LANE_INLINE double lane_result_F64(double x, PtxModifiers mods) {
     return mods & PTX_SAT ? LANE_SATURATE(x) : x;
 }
 
-LANE_INLINE double lane_quiet_F64(double x) {
-    return lane_to_F64(lane_from_F64(x) | (isnan(x) ? LANE_QUIET_F64 : 0));
+/* For products and quotients. The hardware flushes what would be subnormal if rounding kept all 24
+   bits, so also some results that round up to the smallest normal. The same operation scaled by
+   two, `doubled`, tells them apart. */
+LANE_INLINE float lane_product_F32(float x, float doubled, PtxModifiers mods) {
+    if (mods & PTX_FTZ)
+        x = (fabsf(x) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN) ? copysignf(0, x) : x;
+    return lane_result_F32(x, mods & ~PTX_FTZ);
+}
+LANE_INLINE double lane_product_F64(double x, double doubled, PtxModifiers mods) {
+    return (void)doubled, lane_result_F64(x, mods);
+}
+
+/* For neg, abs, min and max: `x`, unless its source is NaN. */
+LANE_INLINE float lane_unless_nan_F32(float x, float source, PtxModifiers mods) {
+    return isnan(source) ? lane_to_F32(LANE_NAN_F32) : lane_flush_F32(x, mods);
+}
+LANE_INLINE double lane_unless_nan_F64(double x, double source, PtxModifiers mods) {
+    return isnan(source) ? lane_to_F64(lane_from_F64(source) | LANE_QUIET_F64)
+                         : lane_flush_F64(x, mods);
 }
 
 /* min and max order -0 below +0, and ignore one NaN unless .NaN is given. */
@@ -44,8 +61,9 @@ LANE_INLINE double lane_quiet_F64(double x) {
         a = lane_flush_##T(a, mods), b = lane_flush_##T(b, mods);                                  \
         Lane_##T tie = lane_to_##T(is_max ? lane_from_##T(a) & lane_from_##T(b)                    \
                                           : lane_from_##T(a) | lane_from_##T(b));                  \
-        bool takes_a = (is_max ? a > b : a < b) | (mods & PTX_NAN ? isnan(a) : isnan(b));          \
-        return lane_result_##T(a == b ? tie : takes_a ? a : b, 0);                                 \
+        bool skips_a = mods & PTX_NAN ? isnan(b) : isnan(a);                                       \
+        Lane_##T chosen = skips_a ? b : (is_max ? b > a : b < a) ? b : a;                          \
+        return lane_unless_nan_##T(a == b ? tie : chosen, chosen, 0);                              \
     }
 LANE_EXTREMES(F32)
 LANE_EXTREMES(F64)
@@ -55,7 +73,7 @@ LANE_EXTREMES(F64)
 LANE_INLINE float lane_extreme_xorsign(bool is_max, float a, float b, PtxModifiers mods) {
     float magnitude = lane_extreme_F32(is_max, fabsf(a), fabsf(b), mods);
     uint32_t sign = (lane_from_F32(a) ^ lane_from_F32(b)) & LANE_SIGN_F32;
-    return lane_result_F32(lane_to_F32(lane_from_F32(magnitude) | sign), 0);
+    return lane_canonical(lane_to_F32(lane_from_F32(magnitude) | sign));
 }
 
 /* Comparisons. Those that end in u are also true if an operand is NaN. */

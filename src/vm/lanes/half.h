@@ -59,13 +59,6 @@ LANE_INLINE float lane_odd_fma(double a, double b, double c) {
     return lane_odd_float(lane_to_F64((lane_from_F64(sum) - is_too_large) | is_inexact));
 }
 
-LANE_INLINE uint16_t lane_flush_F16(uint16_t x, PtxModifiers mods) {
-    return mods & PTX_FTZ && !(x & LANE_INFINITY_F16) ? x & 0x8000 : x;
-}
-LANE_INLINE uint16_t lane_flush_BF16(uint16_t x, PtxModifiers mods) {
-    return mods & PTX_FTZ && !(x & LANE_INFINITY_BF16) ? x & 0x8000 : x;
-}
-
 LANE_INLINE float lane_widen_F16(uint32_t x) {
     uint32_t fields = x & 0x7fff;
     uint32_t magnitude = fields >= LANE_INFINITY_F16
@@ -88,18 +81,29 @@ LANE_INLINE float lane_limit(float x, PtxModifiers mods) {
     return mods & PTX_RELU && x <= 0 ? 0 : x;
 }
 
-#define LANE_HALF(T)                                                                               \
-    LANE_INLINE float lane_source_##T(uint16_t x, PtxModifiers mods) {                             \
-        return lane_widen_##T(lane_flush_##T(x, mods));                                            \
+/* With .ftz, flushes what would be subnormal even if rounding kept the full precision. */
+#define LANE_HALF(T, fraction_bits, below_normal)                                                  \
+    LANE_INLINE float lane_flush_##T(float x, PtxModifiers mods) {                                 \
+        return mods & PTX_FTZ && fabsf(x) < (below_normal) ? copysignf(0, x) : x;                  \
     }                                                                                              \
-    LANE_INLINE uint16_t lane_result_##T(float x, PtxModifiers mods) {                             \
-        x = lane_limit(x, mods);                                                                   \
+    LANE_INLINE float lane_source_##T(uint16_t x, PtxModifiers mods) {                             \
+        return lane_flush_##T(lane_widen_##T(x), mods);                                            \
+    }                                                                                              \
+    LANE_INLINE uint32_t lane_result_##T(float x, PtxModifiers mods) {                             \
+        x = lane_limit(lane_flush_##T(x, mods), mods);                                             \
         uint32_t bits = lane_round_##T(x);                                                         \
         bits -= mods & PTX_SATFINITE && (bits & 0x7fff) == LANE_INFINITY_##T;                      \
-        return isnan(x) ? LANE_NAN_16 : lane_flush_##T((uint16_t)bits, mods);                      \
+        return isnan(x) ? LANE_NAN_16 : bits;                                                      \
+    }                                                                                              \
+    /* Only from a double does a NaN keep its sign and the top of its payload. */                  \
+    LANE_INLINE uint32_t lane_##T##_of_F64(double x, PtxModifiers mods) {                          \
+        uint32_t bits = lane_from_F32((float)x);                                                   \
+        if (isnan(x) && !(mods & PTX_SAT))                                                         \
+            return (bits >> 16 & 0x8000) | (bits >> (23 - fraction_bits) & 0x7fff);                \
+        return lane_result_##T(lane_odd_float(x), mods);                                           \
     }
-LANE_HALF(F16)
-LANE_HALF(BF16)
+LANE_HALF(F16, 10, 0x1.ffep-15f)
+LANE_HALF(BF16, 7, 0x1.ffp-127f)
 #undef LANE_HALF
 
 LANE_INLINE float lane_widen_E5M2(uint32_t x) { return lane_widen_F16((x & 0xff) << 8); }
@@ -121,11 +125,14 @@ LANE_INLINE uint32_t lane_result_E5M2(float x, PtxModifiers mods) {
     return lane_finite_byte(x, lane_narrow_fields(x, 2, 15, 15), 0x7b);
 }
 
-LANE_INLINE uint32_t lane_result_TF32(float x, bool ties_away, PtxModifiers mods) {
-    x = lane_limit(x, mods);
-    uint32_t kept = ties_away ? (lane_from_F32(x) + 0x1000) >> 13 : lane_drop_bits(x, 13);
-    kept -= mods & PTX_SATFINITE && isinf(lane_to_F32(kept << 13));
-    return isnan(x) ? 0x7fffe000 : kept << 13;
+LANE_INLINE uint32_t lane_result_TF32(float x, PtxModifiers mods) {
+    return isnan(x) ? 0x7fffe000 : lane_drop_bits(lane_limit(x, mods), 13) << 13;
+}
+
+/* cvt.rna is integer arithmetic on the hardware too, and treats NaN like infinity. */
+LANE_INLINE uint32_t lane_TF32_ties_away(float x, PtxModifiers mods) {
+    uint32_t kept = (lane_from_F32(x) + (isfinite(x) ? 0x1000 : 0)) >> 13;
+    return (kept - (mods & PTX_SATFINITE && !isfinite(lane_to_F32(kept << 13)))) << 13;
 }
 
 #endif

@@ -45,6 +45,14 @@ static inline int64_t lane_video_fit(int64_t exact, unsigned bits, bool is_signe
     return mods & PTX_SAT ? lane_clamp(exact, lowest, lowest + (INT64_C(1) << bits) - 1) : exact;
 }
 
+/* On the hardware, an unsigned sum of whole words wraps even with .sat. */
+static inline int64_t lane_video_word(VideoOperation operation, bool is_signed, int64_t a,
+                                      int64_t b, PtxModifiers mods) {
+    int64_t exact = lane_video(operation, a, b);
+    return operation == VIDEO_ADD && !is_signed ? exact
+                                                : lane_video_fit(exact, 32, is_signed, mods);
+}
+
 /* The operation on each of `count` fields. */
 static inline uint32_t lane_video_each(VideoOperation operation, unsigned count, bool is_signed,
                                        uint32_t a, uint32_t b, PtxModifiers mods) {
