@@ -78,7 +78,8 @@ void gpu_leave(void) {
     libcuda.cuCtxPopCurrent(&left);
 }
 
-ww_status gpu_load(const Gpu *gpu, const DeviceCode *code, CuModule *module, ww_error *error) {
+ww_status gpu_load_module(const Gpu *gpu, const DeviceCode *code, CuModule *module,
+                          ww_error *error) {
     const char *ptx = gpu->capability >= HOPPER_CAPABILITY ? code->sm_90 : code->sm_75;
     return LIBCUDA(error, cuModuleLoadData, module, ptx);
 }

@@ -45,7 +45,8 @@ ww_status gpu_enter(const Gpu *gpu, ww_error *error);
 void gpu_leave(void);
 
 /* Loads the PTX that fits the device. Release it with cuModuleUnload. */
-ww_status gpu_load(const Gpu *gpu, const DeviceCode *code, CuModule *module, ww_error *error);
+ww_status gpu_load_module(const Gpu *gpu, const DeviceCode *code, CuModule *module,
+                          ww_error *error);
 
 /* Finds an extern "C" kernel, and allows it `shared_bytes` of dynamic shared memory. */
 ww_status gpu_kernel(CuModule module, const char *name, unsigned threads, unsigned shared_bytes,
