@@ -3,5 +3,6 @@ add_executable(warpwise ${sources})
 target_compile_definitions(warpwise PRIVATE WW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpwise PRIVATE
   ww_base
+  ww_calibrate
   ww_gpu
 )
