@@ -1,0 +1,230 @@
+"""The kernels of the corpus, with their inputs, sizes and group shapes.
+
+Each is in the fitting set (FIT) or the scoring set (SCORE). The split was made before any was
+timed; never move a kernel because of its error.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from plan import Argument, Buffer, Case, Kernel, Local, Shape, Size
+
+K, M = 1 << 10, 1 << 20
+FIT, SCORE = False, True
+
+
+def floats(count: int) -> Buffer:
+    return Buffer(4 * count, "float")
+
+
+def doubles(count: int) -> Buffer:
+    return Buffer(8 * count, "double")
+
+
+def state(count: int) -> Buffer:
+    """Floats that the kernel changes; no kernel's path or addresses depend on them."""
+    return Buffer(4 * count, "float", seed=100)
+
+
+def out(words: int) -> Buffer:
+    return Buffer(4 * words, "none")
+
+
+def zeros(words: int) -> Buffer:
+    return Buffer(4 * words, "zero")
+
+
+def below(count: int, bound: int = 1 << 32, skew: int = 0) -> Buffer:
+    return Buffer(4 * count, "integer", range=bound, skew=skew)
+
+
+def ramp(count: int, step: float, jitter: int) -> Buffer:
+    return Buffer(4 * count, "integer", range=jitter, step=int(256 * step))
+
+
+def per_item(size: int) -> Local:
+    return Local(lambda shape: size * math.prod(shape))
+
+
+# The usual shape comes first. Kernels take turns through the others, good and bad.
+USUAL: dict[int, Shape] = {1: (256,), 2: (16, 16), 3: (8, 8, 4)}
+OTHERS: dict[int, list[list[Shape]]] = {
+    1: [[(32,), (128,), (1024,)], [(8,), (64,), (768,)], [(16,), (100,), (512,)]],
+    2: [[(32, 8), (4, 4), (1, 64)], [(128, 1), (8, 8), (4, 64)], [(32, 32), (16, 1), (2, 32)]],
+    3: [[(32, 4, 2), (4, 4, 4), (1, 8, 8)], [(64, 1, 1), (16, 8, 8), (2, 2, 32)]],
+}
+POWERS: list[Shape] = [(256,), (32,), (128,), (1024,)]
+KERNELS: list[Kernel] = []
+
+
+def add(
+    path: str,
+    scored: bool,
+    sizes: Sequence[int | Size],
+    setup: Callable[..., tuple[Shape, Sequence[Argument]]],
+    shapes: Sequence[Shape] = (),
+    per_group: bool = False,
+) -> None:
+    """A kernel without `shapes` of its own is right at any shape."""
+    kind, name = path.split("/")
+    tuples = [size if isinstance(size, tuple) else (size,) for size in sizes]
+    axes = len(setup(*tuples[0])[0])
+    chosen = shapes or [USUAL[axes], *OTHERS[axes][len(KERNELS) % len(OTHERS[axes])]]
+    KERNELS.append(Kernel(name, kind, scored, setup, tuples, chosen, not shapes, per_group))
+
+
+def cases(kernel: Kernel) -> list[Case]:
+    return [
+        Case(kernel, size, shape)
+        for index, size in enumerate(kernel.sizes)
+        for shape in (kernel.shapes if index == 1 else kernel.shapes[:1])
+    ]
+
+
+def sweep_shapes(axes: int) -> list[Shape]:
+    """The space that is searched exhaustively on hardware."""
+    if axes == 1:
+        return [(n,) for n in (1, 2, 4, 8, 12, 24, *range(16, 1025, 16))]
+    powers = [1 << k for k in range(11)]
+    sides = {
+        2: [sorted([*powers, 24, 48, 96, 192]), sorted([*powers, 3, 6, 12])],
+        3: [powers[:9], powers[:7], powers[:7]],
+    }
+    return [shape for shape in itertools.product(*sides[axes]) if math.prod(shape) <= 1024]
+
+
+def sweep(kernel: Kernel) -> list[Case]:
+    return [Case(kernel, kernel.sizes[1], shape) for shape in sweep_shapes(len(kernel.shapes[0]))]
+
+
+# fmt: off
+# ruff: noqa: E501
+add("streaming/copy", FIT, [M, 16*M, 64*M, 3*M, 5*M, 8*M], lambda n: ((n,), [floats(n), out(n), n]))
+add("streaming/saxpy", SCORE, [2*M, 12*M, 60*M], lambda n: ((n,), [floats(n), state(n), 0.5, n]))
+add("streaming/triad4", FIT, [256*K, 4*M, 16*M, M], lambda n: ((n,), [floats(4*n), floats(4*n), out(4*n), 0.5, n]))
+add("streaming/fill_ramp", SCORE, [3*M, 20*M, 64*M], lambda n: ((n,), [out(n), 0.5, n]))
+add("streaming/clear4", FIT, [M, 4*M, 16*M, 2*M], lambda n: ((n,), [out(4*n), 1.0, n]))
+add("streaming/rgb_to_gray", FIT, [2*M, 8*M, 32*M], lambda n: ((n,), [below(3*n//4), out(n//4), n]))
+add("streaming/scale_loop", SCORE, [(4*M, 256*K), (32*M, 128*K), (16*M, 16*K)], lambda n, items: ((items,), [floats(n), out(n), 0.5, n]))
+add("streaming/sum_loop", FIT, [(4*M, 256*K), (32*M, 256*K), (64*M, 32*K), (16*M, 4*K)], lambda n, items: ((items,), [floats(n), out(items + K), n]))
+add("streaming/momentum_step", FIT, [M, 10*M, 32*M], lambda n: ((n,), [state(n), state(n), floats(n), 0.01, n]))
+add("streaming/blend_bytes", SCORE, [2*M, 16*M, 48*M], lambda n: ((n,), [below(n//4), below(n//4), out(n//4), 100, n]))
+add("streaming/matrix_add", FIT, [1024, 4096, 8000], lambda n: ((n, n), [floats(n*n), floats(n*n), out(n*n), n]))
+add("streaming/bias_relu", SCORE, [1500, 3072, 8192], lambda n: ((n, n), [floats(n*n), floats(n), floats(n), out(n*n), n]))
+
+add("strided/transpose", FIT, [1024, 4096, 8192, 3000], lambda n: ((n, n), [floats(n*n), out(n*n), n]))
+add("strided/read_strided", FIT, [(2, 8*M), (8, 4*M), (16, 4*M), (32, 2*M), (33, 128*K), (256, 256*K)], lambda s, n: ((n,), [floats(s*n), out(n), s, n]))
+add("strided/write_strided", FIT, [(2, 8*M), (8, 4*M), (16, 4*M), (32, 2*M), (4, M)], lambda s, n: ((n,), [floats(n), out(s*n), s, n]))
+add("strided/row_sums", SCORE, [(32, 64*K), (128, 128*K), (1000, 50000)], lambda c, r: ((r,), [floats(c*r), out(r), c, r]))
+add("strided/chunk_maximum", FIT, [(4, M), (16, M), (128, 256*K)], lambda c, n: ((n,), [floats(c*n), out(c*n), c, n]))
+add("strided/move_particles", SCORE, [400000, 3*M, 8*M], lambda n: ((n,), [state(8*n), 0.01, n]))
+add("strided/max_pool", SCORE, [1000, 2048, 4096], lambda n: ((n, n), [floats(4*n*n), out(n*n), n]))
+add("strided/matmul", SCORE, [256, 640, 2048], lambda n: ((n, n), [floats(n*n), floats(n*n), out(n*n), n]))
+add("strided/pair_distances", FIT, [(8, 1024), (32, 1024), (100, 2000)], lambda f, n: ((n, n), [floats(f*n), floats(f*n), out(n*n), f, n]))
+add("strided/accumulate_product", FIT, [(64, 512), (128, 1024), (512, 2048)], lambda d, n: ((n, n), [floats(d*n), floats(d*n), out(n*n), d, n]))
+add("strided/swap_axes", SCORE, [100, 192, 384], lambda n: ((n, n, n), [floats(n**3), out(n**3), n]))
+add("strided/symmetrise", SCORE, [1200, 3072, 8192], lambda n: ((n, n), [floats(n*n), out(n*n), n]))
+add("strided/column_major_update", FIT, [1024, 2048, 6000], lambda n: ((n, n), [state(n*n), floats(n), floats(n), n]))
+
+add("stencil/moving_average", FIT, [(2, 2*M), (8, 8*M), (64, 16*M)], lambda r, n: ((n,), [floats(n), out(n), r, n]))
+add("stencil/jacobi", FIT, [1024, 4096, 8192, 2000], lambda n: ((n, n), [floats(n*n), out(n*n), n]))
+add("stencil/box_blur", SCORE, [(1, 1024), (2, 2048), (7, 4096)], lambda r, n: ((n, n), [floats(n*n), out(n*n), r, n]))
+add("stencil/sobel", SCORE, [1280, 3072, 8000], lambda n: ((n, n), [below(n*n//4), out(n*n//4), n]))
+add("stencil/heat3d", FIT, [128, 256, 400], lambda n: ((n, n, n), [floats(n**3), out(n**3), n]))
+add("stencil/smooth27", SCORE, [96, 192, 384], lambda n: ((n, n, n), [floats(n**3), out(n**3), n]))
+add("stencil/convolve", FIT, [(3, 1024), (7, 2048), (17, 4096)], lambda w, n: ((n, n), [floats(n*n), Buffer(4*w*w, "float", seed=200), out(n*n), w, n]))
+add("stencil/wave_march", SCORE, [(16, 256), (48, 512), (256, 500)], lambda d, n: ((n, n), [floats(d*n*n), floats(d*n*n), out(d*n*n), d, n]))
+add("stencil/curl_update", SCORE, [1000, 3000, 7168], lambda n: ((n, n), [floats(n*n), floats(n*n), state(n*n), n]))
+add("stencil/vertical_blur", FIT, [(3, 1024), (10, 2048), (20, 6144)], lambda r, n: ((n, n), [floats(n*n), out(n*n), r, n]))
+add("stencil/life", FIT, [1000, 2048, 8000], lambda n: ((n, n), [below(n*n//4), out(n*n//4), n]))
+
+add("gather/gather", FIT, [(M, M), (64*M, 4*M), (16*K, 8*M), (4*M, 8*M), (16*M, 4*M)], lambda t, n: ((n,), [floats(t), below(n, t), out(n), n]))
+add("gather/scatter", SCORE, [(M, M), (32*M, 2*M), (4*M, 8*M)], lambda t, n: ((n,), [floats(n), below(n, t), out(t), n]))
+add("gather/mark_visited", FIT, [(M, 256*K), (16*M, M), (256*M, M)], lambda t, n: ((n,), [below(4*n, t), out(t//4), 4, n]))
+add("gather/csr_product", FIT, [(8, 128*K), (16, 512*K), (64, 128*K)], lambda w, r: ((r,), [ramp(r + 1, w, w), below(w*(r + 1), r), floats(w*(r + 1)), floats(r), out(r), r]))
+add("gather/ell_product", SCORE, [(6, 200000), (12, 600000), (4, 4*M)], lambda w, r: ((r,), [below(w*r, r), floats(w*r), floats(r), out(r), w, r]))
+add("gather/binary_search", SCORE, [(4*K, 512*K), (M, M), (16*M, 4*M)], lambda k, n: ((n,), [ramp(k, 4, 4), below(n, 4*k), out(n), k, n]))
+add("gather/table_checksum", FIT, [(4, M), (32, M), (256, 4*M)], lambda r, n: ((n,), [below(n), below(K), out(n), r, n]))
+add("gather/rotate_image", SCORE, [1200, 3072, 8000], lambda n: ((n, n), [floats(n*n), out(n*n), 0.5, 0.866, n]))
+add("gather/embed_rows", FIT, [(64, 32*K), (256, 32*K), (1024, 50000)], lambda w, n: ((w, n), [floats(w*50000), below(n, 50000), out(w*n), w, n]))
+add("gather/spring_forces", SCORE, [(128*K, 64), (M, 4*K), (2*M, 2*M)], lambda n, reach: ((n,), [floats(4*(n + reach)), ramp(8*n, 1/8, reach), out(4*n), 8, n]))
+add("gather/random_walk", FIT, [(M, 8, 256*K), (16*M, 16, 512*K), (16*M, 200, 4*K), (M, 200, 4*K)], lambda t, s, n: ((n,), [below(t, t), out(n), s, n]))
+
+add("atomic/histogram", FIT, [(256, M), (4096, 4*M), (1, M), (16, M), (64*K, 4*M), (M, 8*M), (32*M, 4*M)], lambda b, n: ((n,), [below(n, b), out(b), n]))
+add("atomic/histogram_local", SCORE, [(4*M, 64*K), (32*M, 128*K), (64*M, M)], lambda n, items: ((items,), [below(n//4), zeros(256), n]))
+add("atomic/total", FIT, [512*K, 4*M, 16*M], lambda n: ((n,), [below(n, 256), zeros(1), n]))
+add("atomic/compact", SCORE, [(M, 50), (8*M, 25), (32*M, 2)], lambda n, percent: ((n,), [floats(n), out(n), zeros(1), percent/100, n]))
+add("atomic/bucket_ranks", FIT, [(1024, 512*K), (64*K, 4*M), (64, 2*M)], lambda b, n: ((n,), [below(n, b), zeros(b), out(n), n]))
+add("atomic/count_degrees", SCORE, [(100000, 400000), (M, 4*M), (2000, 4*M)], lambda v, n: ((n,), [below(n, v), below(n, v, skew=2), out(v), n]))
+add("atomic/column_maximum", FIT, [1024, 2048, 4096], lambda n: ((n, n), [below(n*n), zeros(n), n]))
+add("atomic/tile_minimum", SCORE, [1024, 2048, 4000], lambda n: ((n, n), [below(n*n), out(n*n//64), n]))
+add("atomic/count_classes", FIT, [(32, 2*M), (4, 8*M), (1, 8*M)], lambda c, n: ((n,), [below(n, c), zeros(32), c, n]), POWERS)
+add("atomic/deposit_charge", SCORE, [(M, 256*K), (4*M, 2*M), (256*K, 4*M)], lambda c, n: ((n,), [floats(n), state(c), c, n]))
+
+add("divergent/mandelbrot", FIT, [(64, 512), (256, 1024), (1000, 4096)], lambda limit, n: ((n, n), [out(n*n), limit, n]))
+add("divergent/collatz", SCORE, [50000, 512*K, 16*M], lambda n: ((n,), [out(n), n]))
+add("divergent/shade_materials", FIT, [(4, 8, 512*K), (4, 32, M), (1, 256, 4*M), (2, 256, 4*M)], lambda m, b, n: ((n,), [below(n, m), floats(n), out(n), b, n]))
+add("divergent/greatest_divisor", SCORE, [256*K, 2*M, 16*M], lambda n: ((n,), [below(n), below(n), out(n), n]))
+add("divergent/uneven_work", FIT, [(200, 0, 256*K), (4000, 4, M), (20000, 8, 64*K), (2000, 0, 4*M)], lambda most, skew, n: ((n,), [below(n, most, skew), out(n), n]))
+add("divergent/march_rays", SCORE, [(32, 512), (96, 1024), (200, 4096)], lambda limit, n: ((n, n), [out(n*n), limit, n]))
+add("divergent/find_primes", FIT, [32*K, 256*K, 2*M], lambda n: ((n,), [out(n//4), n]))
+add("divergent/sort_runs", SCORE, [32*K, 256*K, 2*M], lambda n: ((n,), [floats(24*n), out(n), n]))
+add("divergent/lower_product", FIT, [256, 1024, 2048], lambda n: ((n, n), [floats(n*n), floats(n*n), out(n*n), n]))
+add("divergent/sample_disc", SCORE, [(4, 256*K), (16, 512*K), (64, 4*M)], lambda w, n: ((n,), [below(n), out(n), w, n]))
+
+add("transcendental/price_options", SCORE, [M, 4*M, 32*M], lambda n: ((n,), [floats(n), floats(n), out(n), out(n), n]))
+add("transcendental/recurrent_tanh", FIT, [(4, M), (32, M), (256, 4*M), (500, 4*K)], lambda s, n: ((n,), [floats(n), out(n), s, n]))
+add("transcendental/fourier_series", FIT, [(8, 256*K), (64, 512*K), (256, 2*M)], lambda t, n: ((n,), [floats(2*t), out(n), t, n]))
+add("transcendental/gravity", SCORE, [(256, 16*K), (1024, 128*K), (16*K, 64*K)], lambda s, n: ((n,), [floats(4*n), out(4*n), s, n]))
+add("transcendental/tone_map", FIT, [512*K, 4*M, 32*M], lambda n: ((n,), [floats(n), out(n), 2.2, n]))
+add("transcendental/gaussian_paths", SCORE, [(16, 100000), (64, 400000), (365, 2*M)], lambda s, n: ((n,), [below(n), out(n), s, n]))
+add("transcendental/ripples", FIT, [(8, 1024), (32, 1024), (128, 4096)], lambda s, n: ((n, n), [out(n*n), s, n]))
+add("transcendental/great_circles", SCORE, [800, 2048, 8000], lambda n: ((n, n), [floats(n), floats(n), out(n*n), n]))
+add("transcendental/potential_map", FIT, [(32, 512), (128, 1024), (1000, 2048)], lambda c, n: ((n, n), [floats(4*c), out(n*n), c, n]))
+add("transcendental/bilateral", SCORE, [(1, 1024), (3, 1280), (6, 4096)], lambda r, n: ((n, n), [floats(n*n), out(n*n), r, n]))
+
+add("arithmetic/horner", FIT, [(64, M), (1000, M), (4096, 8*M)], lambda d, n: ((n,), [floats(n), out(n), d, n]))
+add("arithmetic/estimate_pi", SCORE, [(32, 256*K), (256, 512*K), (2000, 4*M)], lambda s, n: ((n,), [out(n), s, n]))
+add("arithmetic/mix_rounds", FIT, [(16, M), (200, M), (1000, 8*M)], lambda r, n: ((n,), [below(n), out(n), r, n]))
+add("arithmetic/nearest_code", SCORE, [(64, 128*K), (512, 256*K), (4096, M)], lambda c, n: ((n,), [below(2*n), below(2*c), out(n), c, n]))
+add("arithmetic/modular_power", FIT, [64*K, 512*K, 8*M], lambda n: ((n,), [below(n), out(n), 1000000007, n]))
+add("arithmetic/assign_clusters", SCORE, [(8, 256*K), (32, M), (256, 4*M)], lambda c, n: ((n,), [floats(8*n), floats(8*c), out(n), c, n]))
+
+add("fp64/daxpy", FIT, [M, 8*M, 24*M], lambda n: ((n,), [doubles(n), doubles(n), out(2*n), n]))
+add("fp64/dgemm", FIT, [256, 768, 1536], lambda n: ((n, n), [doubles(n*n), doubles(n*n), out(2*n*n), n]))
+add("fp64/chebyshev", FIT, [(32, M), (400, M), (2000, 8*M), (2000, 4*K)], lambda d, n: ((n,), [doubles(n), out(2*n), d, n]))
+add("fp64/log_likelihood", SCORE, [(4, 512*K), (32, M), (200, 4*M)], lambda c, n: ((n,), [doubles(n), doubles(c), out(2*n), c, n]))
+add("fp64/pair_energy", FIT, [(64, 32*K), (256, 128*K), (4096, 128*K)], lambda o, n: ((n,), [doubles(n), doubles(n), out(2*n), o, n]))
+add("fp64/poisson", SCORE, [800, 2560, 4800], lambda n: ((n, n), [doubles(n*n), doubles(n*n), out(2*n*n), n]))
+add("fp64/solve_kepler", FIT, [(4, 256*K), (10, M), (50, 8*M)], lambda s, n: ((n,), [doubles(n), out(2*n), s, n]))
+add("fp64/lorenz", SCORE, [(100, 64*K), (400, 300000), (5000, M)], lambda s, n: ((n,), [doubles(n), out(2*n), s, n]))
+add("fp64/integrate_arctan", SCORE, [(16, 256*K), (128, 512*K), (1000, 4*M)], lambda s, n: ((n,), [out(2*n), s, n]))
+add("fp64/damped_mixed", SCORE, [(16, 256*K), (100, 512*K), (500, 4*M)], lambda s, n: ((n,), [floats(n), out(n), s, n]))
+
+add("shared/reduce_tree", FIT, [M, 8*M, 64*M], lambda n: ((n,), [floats(n), out(n), n, per_item(4)]), POWERS)
+add("shared/reduce_interleaved", SCORE, [M, 4*M, 48*M], lambda n: ((n,), [floats(n), out(n), n, per_item(4)]))
+add("shared/matmul_tiled", FIT, [256, 1024, 2048], lambda n: ((n, n), [floats(n*n), floats(n*n), out(n*n), n]), [(16, 16)])
+add("shared/matmul_blocked", SCORE, [256, 1024, 3072], lambda n: ((n//4, n//4), [floats(n*n), floats(n*n), out(n*n), n]), [(16, 16)])
+add("shared/transpose_tiled", FIT, [(33, 2048), (33, 4096), (32, 4096), (32, 2048), (33, 8192)], lambda p, n: ((n//32, n//32), [floats(n*n), out(n*n), p, n]), [(32, 8), (32, 1), (32, 4), (32, 32)], per_group=True)
+add("shared/scan_groups", SCORE, [M, 4*M, 32*M], lambda n: ((n,), [floats(n), out(n), n, per_item(4)]))
+add("shared/blur_tiled", SCORE, [1024, 2048, 8000], lambda n: ((n, n), [floats(n*n), out(n*n), n, Local(lambda shape: 4*(shape[0] + 4)*(shape[1] + 4))]))
+add("shared/bitonic_groups", FIT, [256*K, 2*M, 16*M], lambda n: ((n,), [floats(n), out(n), per_item(4)]), POWERS)
+add("shared/count_neighbours", SCORE, [(256, 32*K), (1024, 128*K), (16*K, 128*K)], lambda o, n: ((n,), [floats(4*n), out(n), o, n, per_item(16)]))
+add("shared/fir_tiled", FIT, [(16, M), (64, 4*M), (512, 8*M)], lambda c, n: ((n,), [floats(n), floats(c), out(n), c, n, Local(lambda shape: 4*(shape[0] + c))]))
+add("shared/row_dots", SCORE, [(1024, 2048), (4096, 4096), (256, 200000)], lambda c, r: ((r,), [floats(c*r), floats(c), out(r), c, per_item(4)]), POWERS, per_group=True)
+add("shared/diffuse_ring", FIT, [(16, 256*K), (100, M), (1000, 4*M), (1000, 8*K)], lambda s, n: ((n,), [floats(n), out(n), s, n, per_item(4)]))
+
+add("occupancy/logistic_orbit", FIT, [(2000, 256), (20000, 8*K), (100000, 40*K)], lambda s, n: ((n,), [floats(n), out(n), s, n]))
+add("occupancy/reverse_staged", FIT, [(40, 2*M), (44, 16*M), (20, 32*M)], lambda kib, n: ((n,), [floats(n), out(n), Local(lambda _: kib*K)]), POWERS)
+add("occupancy/substitute_bytes", SCORE, [(M, 32*K), (8*M, 128*K), (16*M, M)], lambda n, items: ((items,), [below(10240), below(n), out(n), n]))
+add("occupancy/matrix_powers", FIT, [(4, 32*K), (16, 256*K), (200, M)], lambda p, n: ((n,), [floats(36*n), out(36*n), p, n]), [(256,), (32,), (128,), (384,)])
+add("occupancy/autocorrelate", SCORE, [(64, 16*K), (128, 128*K), (1000, 60000)], lambda t, n: ((n,), [floats(t*n), out(40*n), t, n]), [(256,), (32,), (96,), (384,)])
+add("occupancy/solve_tridiagonal", SCORE, [(32, 4*K), (256, 16*K), (2048, 2*K)], lambda t, n: ((n,), [floats(t*n), out(t*n), out(t*n), t, n]))
+add("occupancy/column_scan", FIT, [(128, 2048), (2048, 8192), (8192, 1024)], lambda r, n: ((n,), [floats(r*n), out(r*n), r, n]))
+add("occupancy/column_variance", SCORE, [(512, 2048), (4096, 4096), (30000, 2000)], lambda r, n: ((n,), [floats(r*n), out(n), r, n]))
+add("occupancy/matvec", FIT, [512, 4096, 8000, 2000], lambda n: ((n,), [floats(n*n), floats(n), out(n), n]))
+add("occupancy/smooth_rows", SCORE, [(128, 1024), (1000, 4096), (8192, 2048)], lambda t, n: ((n,), [floats(t*n), out(t*n), t, n]))
+add("occupancy/private_mode", FIT, [(32, 32*K), (64, 256*K), (64, M)], lambda c, n: ((n,), [below(c*n//4), out(n), c, n]))
+add("occupancy/walk_lists", SCORE, [(256*K, 64, K), (16*M, 256, 8*K), (4*M, 4000, 2*K)], lambda t, s, n: ((n,), [below(t, t), floats(t), out(n), s, n]))
+# fmt: on
