@@ -45,7 +45,7 @@ LANE_INLINE float lane_lg2(float x) {
     float logarithm = fmaf(s, lane_polynomial(s * s, terms, COUNT_OF(terms)),
                            (float)exponent - (x < FLT_MIN ? 24.0f : 0));
     float special = x == 0 ? -INFINITY : x == INFINITY ? x : NAN;
-    return (x > 0) & (x < INFINITY) ? logarithm : special;
+    return ((x > 0) & (x < INFINITY)) ? logarithm : special;
 }
 
 /* As on the hardware, an angle is first scaled to turns in single precision: -1/2 to 1/2. */
@@ -76,8 +76,8 @@ static inline double lane_sinpi(double x) { return (double)sinl(remainder(x, 2) 
 static inline double lane_cospi(double x) { return lane_sinpi(0.5 - fabs(remainder(x, 2))); }
 
 /* div.approx multiplies by a reciprocal, which is flushed for a divisor above 2^126. */
-LANE_INLINE float lane_div_approx(float a, float b) {
-    return a / (fabsf(b) > 0x1p126f ? copysignf(INFINITY, b) : b);
+LANE_INLINE float lane_approximate_divisor(float b) {
+    return fabsf(b) > 0x1p126f ? copysignf(INFINITY, b) : b;
 }
 
 /* rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write only a double's upper word. */

@@ -38,7 +38,7 @@ LANE_INLINE double lane_result_F64(double x, PtxModifiers mods) {
    two, `doubled`, tells them apart. */
 LANE_INLINE float lane_product_F32(float x, float doubled, PtxModifiers mods) {
     if (mods & PTX_FTZ)
-        x = (fabsf(x) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN) ? copysignf(0, x) : x;
+        x = ((fabsf(x) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN)) ? copysignf(0, x) : x;
     return lane_result_F32(x, mods & ~PTX_FTZ);
 }
 LANE_INLINE double lane_product_F64(double x, double doubled, PtxModifiers mods) {
