@@ -1,0 +1,61 @@
+/* A compiled program, as clGetProgramInfo hands it out: a comment line that holds a JSON
+   description, then PTX (an executable) or LLVM bitcode (an object or a library). */
+#ifndef WW_COMPILE_BINARY_H
+#define WW_COMPILE_BINARY_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { BINARY_OBJECT, BINARY_LIBRARY, BINARY_EXECUTABLE } BinaryKind;
+
+/* What the options allow the code generator to do. Binaries store these bits. */
+typedef unsigned Liberties;
+enum {
+    LIBERTY_OPTIMISE = 1 << 0,
+    LIBERTY_APPROXIMATE_DIVIDE_SQRT = 1 << 1,
+    LIBERTY_FLUSH_DENORMALS = 1 << 2,
+    LIBERTY_FAST_MATH = 1 << 3,
+};
+
+/* Numbered as in clang's kernel_arg_addr_space. */
+typedef enum { SPACE_PRIVATE, SPACE_GLOBAL, SPACE_CONSTANT, SPACE_LOCAL } AddressSpace;
+
+typedef struct {
+    const char *name, *type, *base_type; /* the base type has typedefs resolved */
+    const char *qualifiers;              /* any of "const", "restrict" and "volatile" */
+    const char *access;                  /* "none", "read_only", "write_only" or "read_write" */
+    AddressSpace space;
+} BinaryParameter;
+
+typedef struct {
+    const char *name, *attributes;
+    const BinaryParameter *parameters;
+    uint32_t parameter_count;
+    uint32_t required_size[3]; /* zeros without reqd_work_group_size */
+} BinaryKernel;
+
+typedef struct {
+    Arena arena;
+    json_t *description;
+    const char *bytes; /* the whole binary */
+    size_t size;
+    const char *code; /* within `bytes`; a NUL follows it */
+    size_t code_size;
+    BinaryKind kind;
+    Liberties liberties;
+    const BinaryKernel *kernels; /* of an executable */
+    size_t kernel_count;
+} Binary;
+
+/* `kernels` is the linker's list, or NULL; the reference to it is taken over. */
+ww_status binary_create(BinaryKind kind, Liberties liberties, json_t *kernels, const char *code,
+                        size_t code_size, Binary **binary, ww_error *error);
+/* Copies the bytes. WW_ERROR_INPUT if they are not a whole, undamaged binary. */
+ww_status binary_load(const void *bytes, size_t size, Binary **binary, ww_error *error);
+void binary_free(Binary *binary);
+
+#endif

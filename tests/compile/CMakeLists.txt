@@ -1,0 +1,1 @@
+ww_add_test(compile SOURCES test_compile.c LIBS ww_compile)
