@@ -3,7 +3,11 @@ function(ww_add_subdirectories parent)
   file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
   foreach(list IN LISTS lists)
     get_filename_component(directory ${list} DIRECTORY)
-    add_subdirectory(${directory})
+    file(RELATIVE_PATH output ${CMAKE_CURRENT_SOURCE_DIR} ${directory})
+    if(parent STREQUAL examples)
+      string(APPEND output .dir) # the program itself has the folder's name
+    endif()
+    add_subdirectory(${directory} ${output})
   endforeach()
 endfunction()
 
