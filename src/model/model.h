@@ -39,7 +39,7 @@ typedef struct {
     struct ModelCachedRange {
         uint64_t start, end;
         double bytes; /* touched within the range */
-        double held;  /* the share of them that is still there */
+        double age;   /* distinct bytes used since, these included */
     } ranges[MODEL_CACHE_RANGES];
 } ModelCache;
 

@@ -10,7 +10,7 @@
 #ifndef WW_PROFILE_PROFILER_H
 #define WW_PROFILE_PROFILER_H
 
-#include "profile/profile.h"
+#include "profile/trace.h"
 #include "vm/vm.h"
 
 typedef struct Profiler Profiler;
@@ -24,7 +24,7 @@ typedef struct {
 
 /* `kernel` must outlive the profiler; `options` need not. */
 ww_status profiler_create(const PtxKernel *kernel, const ProfilerOptions *options,
-                          Profiler **profiler, ww_error *error);
+                          Profiler **result, ww_error *error);
 void profiler_free(Profiler *profiler);
 
 /* Its registers, source lines and so on. */
@@ -34,6 +34,10 @@ const ProfileCode *profiler_code(const Profiler *profiler);
    outcome->block_counts; with `estimate`, it also sets launch->only_groups to a bounded sample. */
 ww_status profiler_begin(Profiler *profiler, VmLaunch *launch, VmOutcome *outcome, bool estimate,
                          ww_error *error);
+
+/* Likewise, but runs and traces exactly the plan's groups, of which there is at least one. */
+ww_status profiler_begin_planned(Profiler *profiler, VmLaunch *launch, VmOutcome *outcome,
+                                 const TracePlan *plan, ww_error *error);
 
 /* Also after a fault. *profile points into the profiler, until its next launch. */
 ww_status profiler_finish(Profiler *profiler, KernelProfile *profile, ww_error *error);

@@ -1,0 +1,122 @@
+/* Adds up what the steps ask of each resource. */
+#include "model/launch.h"
+
+#include <math.h>
+
+typedef enum {
+    PIPE_FP32,
+    PIPE_FP64,
+    PIPE_INT,
+    PIPE_ANY,
+    PIPE_MULTIPLY,
+    PIPE_SPECIAL,
+    PIPE_MEMORY,
+    PIPE_BRANCH,
+    PIPE_TENSOR,
+    PIPE_ROUTINE,
+    PIPE_ROUTINE64,
+} Pipe;
+
+static const Pipe pipes[GPU_OP_COUNT] = {
+#define OPERATION(key, pipe, ...) PIPE_##pipe,
+#define MATH(...) PIPE_ROUTINE, PIPE_ROUTINE64,
+#include "gpu/operations.def"
+};
+
+static double sm_cycles(const GpuDescription *gpu, GpuOperation operation) {
+    return GPU_WARP_LANES / gpu->throughput[operation];
+}
+
+/* A routine's instructions follow from its measured time and from what bounds it. */
+static double operation_instructions(const GpuDescription *gpu, GpuOperation operation) {
+    const double around_special = 4, per_double = 1.8;
+    double cycles = sm_cycles(gpu, operation), slots = cycles * gpu->device_schedulers;
+    if (pipes[operation] == PIPE_ROUTINE64)
+        return fmin(slots, per_double * cycles / sm_cycles(gpu, GPU_OP_fp64));
+    if (pipes[operation] == PIPE_ROUTINE)
+        return cycles < 1.05 * sm_cycles(gpu, GPU_OP_special) ? fmin(slots, around_special) : slots;
+    return 1;
+}
+
+static void add_operation(const GpuDescription *gpu, const ProfileStep *step, double count,
+                          double *sm) {
+    double cycles = count * sm_cycles(gpu, step->operation);
+    switch (pipes[step->operation]) {
+    case PIPE_FP32: sm[MODEL_FP32] += cycles; break;
+    case PIPE_FP64:
+    case PIPE_ROUTINE64: sm[MODEL_FP64] += cycles; break;
+    case PIPE_INT: sm[MODEL_INT] += cycles; break;
+    case PIPE_ANY: sm[MODEL_INT] += cycles / 2; break;
+    case PIPE_MULTIPLY: sm[MODEL_FP32] += cycles; break;
+    case PIPE_SPECIAL: sm[MODEL_SPECIAL] += cycles; break;
+    case PIPE_MEMORY:
+        sm[step->operation == GPU_OP_shuffle ? MODEL_SHARED : MODEL_L1] += cycles;
+        break;
+    case PIPE_TENSOR: sm[MODEL_TENSOR] += cycles; break;
+    case PIPE_ROUTINE:
+        sm[MODEL_SPECIAL] += fmin(cycles, count * sm_cycles(gpu, GPU_OP_special));
+        break;
+    case PIPE_BRANCH: break;
+    }
+}
+
+double step_demand(const Launch *launch, const ProfileStep *step, double runs, Demand *demand) {
+    const GpuDescription *gpu = launch->gpu;
+    double instructions = runs * step->count;
+    if (step->kind == STEP_COMPUTE) {
+        if (!step->uniform)
+            add_operation(gpu, step, instructions, demand->sm);
+        instructions *= operation_instructions(gpu, step->operation);
+    } else if (step->site != PROFILE_NONE) {
+        const Site *site = &launch->sites[step->site];
+        for (int resource = 0; resource < MODEL_RESOURCE_COUNT; resource++) {
+            demand->sm[resource] += runs * site->sm_cycles[resource];
+            demand->gpu[resource] += runs * site->gpu_cycles[resource];
+        }
+    }
+    demand->sm[MODEL_ISSUE] += instructions / gpu->device_schedulers;
+    return instructions;
+}
+
+double step_latency(const Launch *launch, const ProfileStep *step) {
+    const GpuDescription *gpu = launch->gpu;
+    switch (step->kind) {
+    case STEP_FREE: return 0;
+    case STEP_COMPUTE: return gpu->latency[step->operation] * step->count;
+    case STEP_BARRIER:
+        return gpu->barrier_latency + gpu->barrier_per_warp * fmax(launch->warps_per_group - 2, 0);
+    case STEP_FENCE: return gpu->barrier_fence;
+    default: return launch->sites[step->site].latency;
+    }
+}
+
+double step_issue_cycles(const Launch *launch, const ProfileStep *step) {
+    const GpuDescription *gpu = launch->gpu;
+    double least = model_constants.warp_issue;
+    if (step->kind == STEP_COMPUTE && pipes[step->operation] >= PIPE_ROUTINE)
+        return step->count * operation_instructions(gpu, step->operation) * least;
+    return step->count * least;
+}
+
+void model_demand(Launch *launch) {
+    const ProfileCode *code = launch->code;
+    for (uint32_t b = 0; b < code->block_count; b++) {
+        const BlockProfile *runs = &launch->profile->blocks[b];
+        const ProfileStep *first = &code->steps[code->blocks[b].first];
+        for (const ProfileStep *step = first;
+             runs->warps > 0 && step < first + code->blocks[b].count; step++) {
+            if (step->kind == STEP_FREE)
+                continue;
+            double instructions = step_demand(launch, step, runs->warps, &launch->demand);
+            launch->instructions += instructions;
+            launch->lanes += instructions * runs->lanes / runs->warps;
+            launch->flops += step->flops * runs->lanes;
+            if (step->kind == STEP_COMPUTE && step->operation == GPU_OP_tensor)
+                launch->flops += runs->warps * step->count * (2 * 16 * 8 * 16);
+            launch->barriers += step->kind == STEP_BARRIER ? runs->slowest : 0;
+        }
+    }
+    launch->demand.gpu[MODEL_DISPATCH] = launch->groups * launch->gpu->dispatch_group_interval;
+    launch->demand.sm[MODEL_DISPATCH] =
+        launch->groups * launch->warps_per_group * launch->gpu->dispatch_warp_interval;
+}

@@ -1,0 +1,179 @@
+/* L1 serves a group's own reuse, if the resident groups leave it room, and data that groups on the
+   same SM have in common. Stores and atomics always go on to L2. */
+#include "model/launch.h"
+
+#include <math.h>
+
+/* A site that ran only in groups that were not traced. */
+static RequestShape assumed_shape(const ProfileSite *site, const BlockProfile *block) {
+    float lanes = (float)(block->lanes / block->warps), bytes = lanes * (float)site->bytes;
+    float passes = ceilf(bytes / PROFILE_LINE_BYTES), sectors = ceilf(bytes / PROFILE_SECTOR_BYTES);
+    RequestShape shape = {
+        .lanes = lanes, .passes = passes, .ideal_passes = passes, .words = bytes / 4, .repeats = 1};
+    if (site->space == SITE_GLOBAL) {
+        shape.ideal_sectors = sectors;
+        shape.sectors = site->indirect ? lanes : sectors;
+        shape.lines = site->indirect ? lanes : passes;
+    }
+    return shape;
+}
+
+static void start_sites(Launch *launch) {
+    const MemoryProfile *memory = launch->profile->memory;
+    launch->stream_count = memory->stream_count;
+    for (uint32_t s = 0; s < memory->stream_count; s++)
+        launch->streams[s] = (Stream){.profile = &memory->streams[s], .l1_misses = 1};
+    for (uint32_t i = 0; i < launch->code->site_count; i++) {
+        const SiteProfile *seen = &memory->sites[i];
+        const BlockProfile *block = &launch->profile->blocks[launch->code->sites[i].block];
+        Site *site = &launch->sites[i];
+        if (!((site->requests = block->warps) > 0))
+            continue;
+        site->shape = seen->traced ? seen->shape : assumed_shape(&launch->code->sites[i], block);
+        site->stream = seen->stream == PROFILE_NONE ? NULL : &launch->streams[seen->stream];
+        if (site->stream)
+            site->stream->group_bytes += site->requests / launch->groups * site->shape.sectors *
+                                         seen->sectors.first * PROFILE_SECTOR_BYTES;
+    }
+    /* A trace that stopped early has not seen the group come back to its data. */
+    for (Stream *stream = launch->streams; stream < launch->streams + launch->stream_count;
+         stream++) {
+        double room = stream->profile->span + 2 * PROFILE_SECTOR_BYTES;
+        stream->repeated = stream->group_bytes > room ? 1 - room / stream->group_bytes : 0;
+        stream->group_bytes = fmin(stream->group_bytes, room);
+    }
+}
+
+static double l1_bytes(const Launch *launch) {
+    const GpuDescription *gpu = launch->gpu;
+    double shared = (double)launch->profile->shared_bytes + gpu->limits_shared_reserved;
+    double carved = gpu->l1_holds_shared != 0 ? shared * launch->resident : 0;
+    return fmax(gpu->l1_size - carved, 0) * model_constants.l1_usable;
+}
+
+static double miss_chance(double bytes_between, double capacity) {
+    double soft = model_constants.l1_softness;
+    if (bytes_between <= capacity * soft)
+        return 0;
+    return bytes_between * soft >= capacity
+               ? 1
+               : log(bytes_between / capacity / soft) / log(1 / (soft * soft));
+}
+
+/* The chance that another group of those at hand touches a given piece of this group's data. */
+static double sharing(const Launch *launch, const Stream *stream, double groups_per_sm) {
+    double window = fmin(groups_per_sm * launch->sms, launch->groups);
+    return fmin(stream_footprint(launch, stream, GRAIN_SECTOR, 1) /
+                    stream_footprint(launch, stream, GRAIN_SECTOR, window),
+                1);
+}
+
+/* How many groups' worth of distinct data `groups` groups touch. */
+static double distinct_groups(double share, double groups) {
+    return groups <= 1 ? groups : (1 - pow(1 - share, groups)) / share;
+}
+
+static bool is_cached(const Stream *stream) {
+    return !stream->profile->writes && stream->group_bytes > 0;
+}
+
+static double sm_footprint(const Launch *launch, double groups) {
+    double bytes = 0;
+    for (const Stream *stream = launch->streams; stream < launch->streams + launch->stream_count;
+         stream++)
+        if (is_cached(stream))
+            bytes += stream_footprint(launch, stream, GRAIN_LINE, 1) *
+                     distinct_groups(sharing(launch, stream, groups), groups);
+    return bytes;
+}
+
+static void find_shared_hits(Launch *launch, double capacity) {
+    double held = 1, bytes = sm_footprint(launch, 1); /* groups whose data L1 holds */
+    while (held < launch->groups_per_sm && bytes < capacity) {
+        held = fmin(held * 3, launch->groups_per_sm);
+        bytes = sm_footprint(launch, held);
+    }
+    held *= bytes > capacity ? capacity / bytes : 1;
+    for (Stream *stream = launch->streams; stream < launch->streams + launch->stream_count;
+         stream++) {
+        if (!is_cached(stream) || launch->groups_per_sm == 1)
+            continue;
+        /* Resident groups go through regular data in step, however much of it there is. */
+        double groups = stream->profile->indirect ? held : fmax(held, launch->resident);
+        double share = sharing(launch, stream, fmax(groups, 1));
+        double later = stream->profile->indirect || held > launch->resident
+                           ? (groups > 1 ? pow(1 - share, groups) : 1 - share * groups)
+                           : distinct_groups(share, groups) / groups;
+        stream->l1_misses =
+            (distinct_groups(share, groups) + (launch->groups_per_sm - groups) * later) /
+            launch->groups_per_sm;
+    }
+}
+
+static double reuse_misses(const Reuse *reuse, const double *chances, int first_bin) {
+    double misses = 0;
+    for (int bin = first_bin; bin < REUSE_BINS; bin++)
+        misses += reuse->again[bin] * chances[bin];
+    return misses;
+}
+
+typedef struct {
+    double by_bin[REUSE_BINS];
+    int first_bin;
+    double whole_group; /* for data that returns only after all the group's other data */
+} MissChances;
+
+static void filter_load(Site *site, const SiteProfile *seen, const MissChances *chances) {
+    const Stream *stream = site->stream;
+    double first = stream->l1_misses * (1 - stream->repeated * (1 - chances->whole_group));
+    double again = reuse_misses(&seen->sectors, chances->by_bin, chances->first_bin);
+    site->l2_sectors = site->shape.sectors * (seen->sectors.first * first + again);
+    site->l2_lines =
+        fmin(site->shape.lines * (seen->first_lines * first + again), site->l2_sectors);
+    /* Scattered lanes miss independently, and the request waits for any of them. */
+    if (stream->profile->indirect)
+        first = 1 - pow(1 - fmin(first, 1), fmax(site->shape.lines * seen->first_lines, 1));
+    site->l1_miss_chance = seen->requests.first * first +
+                           reuse_misses(&seen->requests, chances->by_bin, chances->first_bin);
+}
+
+static void filter_local(const Launch *launch, Site *site, StepKind kind, double capacity) {
+    double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
+                   launch->resident;
+    site->l1_miss_chance = bytes > capacity ? 1 - capacity / bytes : 0;
+    double share = kind == STEP_LOAD ? site->l1_miss_chance : 1;
+    site->l2_lines = share * site->shape.passes;
+    site->l2_sectors =
+        share * fminf(4 * site->shape.passes, site->shape.lanes * site->shape.ideal_passes);
+}
+
+void model_l1(Launch *launch) {
+    start_sites(launch);
+    const MemoryProfile *memory = launch->profile->memory;
+    double capacity = l1_bytes(launch), own = sm_footprint(launch, 1);
+    double together = sm_footprint(launch, launch->resident);
+    double crowding = own > 0 ? together / own : 1;
+    MissChances chances = {.whole_group = miss_chance(together, capacity)};
+    for (int bin = 0; bin < REUSE_BINS; bin++) {
+        double between = fmin(memory->reuse_lines[bin] * PROFILE_LINE_BYTES, own) * crowding;
+        chances.by_bin[bin] = miss_chance(between, capacity);
+        chances.first_bin += chances.by_bin[bin] == 0;
+    }
+    find_shared_hits(launch, capacity);
+
+    for (uint32_t i = 0; i < launch->code->site_count; i++) {
+        const ProfileSite *source = &launch->code->sites[i];
+        Site *site = &launch->sites[i];
+        site->l2_sectors = site->shape.sectors;
+        site->l2_lines = site->shape.lines;
+        site->l1_miss_chance = site->shape.sectors > 0;
+        if (source->space == SITE_LOCAL)
+            filter_local(launch, site, source->kind, capacity);
+        else if (site->stream && source->kind == STEP_LOAD && !source->skips_l1)
+            filter_load(site, &memory->sites[i], &chances);
+        if (site->stream) {
+            site->stream->l2_sectors += site->requests * site->l2_sectors;
+            site->stream->l2_lines += site->requests * site->l2_lines;
+        }
+    }
+}

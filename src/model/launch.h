@@ -1,0 +1,100 @@
+/* The stages of one prediction, and what they hand each other. Times here are in cycles. */
+#ifndef WW_MODEL_LAUNCH_H
+#define WW_MODEL_LAUNCH_H
+
+#include "model/constants.h"
+#include "model/model.h"
+#include "profile/memory.h"
+
+/* One stream on this GPU. */
+typedef struct {
+    const StreamProfile *profile;
+    double group_bytes; /* distinct sectors of the mean group */
+    double repeated;    /* share of seemingly first touches that the group's span cannot hold */
+    double l1_misses;   /* share of a group's first touches that no other group left in L1 */
+    double l2_sectors;  /* that reach L2, over the launch */
+    double l2_lines;    /* and the lines that they are in */
+    double evicted;     /* of those, sectors that the group used before and L2 has lost */
+    double dram_share;  /* of l2_sectors */
+    double dram_cycles;
+} Stream;
+
+/* The mean request of one site on this GPU. */
+typedef struct {
+    double requests; /* over the launch */
+    RequestShape shape;
+    Stream *stream; /* NULL if unknown */
+    double l2_sectors, l2_lines;
+    double l1_miss_chance;
+    double latency;
+    double sm_cycles[MODEL_RESOURCE_COUNT], gpu_cycles[MODEL_RESOURCE_COUNT];
+} Site;
+
+/* Work for resources that each SM has, and for those that the GPU has once. */
+typedef struct {
+    double sm[MODEL_RESOURCE_COUNT], gpu[MODEL_RESOURCE_COUNT];
+} Demand;
+
+typedef struct {
+    const KernelProfile *profile;
+    const ProfileCode *code;
+    const GpuDescription *gpu;
+    double groups, warps_per_group;
+    double sms;           /* that get a group */
+    double groups_per_sm; /* on the busiest SM, over the launch */
+    double resident;      /* groups at once on that SM */
+    double wave;          /* groups at once on the GPU */
+
+    Site *sites;
+    Stream streams[MAX_STREAMS];
+    uint32_t stream_count;
+    double dram_bytes;
+
+    Demand demand; /* of the whole launch */
+    double instructions, lanes, flops, barriers;
+    double lifetime; /* of the mean group, with the GPU to itself */
+} Launch;
+
+/* footprint.c: the bytes that this many consecutive groups touch, in whole units of `grain`. */
+double stream_footprint(const Launch *launch, const Stream *stream, Grain grain, double groups);
+/* The same in lines, for all streams. */
+double launch_footprint(const Launch *launch, double groups);
+
+/* l1.c: starts the sites and streams, and finds what gets past L1. */
+void model_l1(Launch *launch);
+
+/* l2.c: finds what gets past L2, and leaves the launch's data in `cache`. */
+void model_l2(Launch *launch, ModelCache *cache);
+
+/* cache.c */
+typedef struct ModelCachedRange CachedRange;
+/* The chance that data is still in L2 after `age` distinct bytes were used. */
+double cache_survival(const GpuDescription *gpu, double age);
+/* For each range of one launch, the share that it finds in L2. Then they are the newest. */
+void cache_use(ModelCache *cache, const GpuDescription *gpu, const CachedRange *ranges,
+               uint32_t count, double *found);
+
+/* access.c: the cycles and latency of each site's request. */
+void model_accesses(Launch *launch);
+
+/* demand.c: adds `runs` runs of a step to `demand`. Returns their machine instructions. */
+double step_demand(const Launch *launch, const ProfileStep *step, double runs, Demand *demand);
+double step_latency(const Launch *launch, const ProfileStep *step);
+/* Cycles for which one run keeps its warp from issuing anything else. */
+double step_issue_cycles(const Launch *launch, const ProfileStep *step);
+void model_demand(Launch *launch);
+
+/* latency.c: sets the lifetime. False when memory runs out. */
+bool model_latency(Launch *launch);
+
+/* waves.c: the launch's cycles, with each resource's time divided by speedups[resource]. */
+typedef struct {
+    double cycles, even_cycles;
+    double alone[MODEL_RESOURCE_COUNT];
+} Schedule;
+Schedule model_waves(const Launch *launch, const double *speedups);
+
+/* lines.c */
+void model_lines(const Launch *launch, const Prediction *prediction, LineCost *lines);
+
+#endif

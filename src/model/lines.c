@@ -1,0 +1,73 @@
+/* Shares the time out over source lines: each resource gets a part that grows with how close it is
+   to being the limit, and divides it among the steps that use it. */
+#include "model/launch.h"
+
+#include <math.h>
+
+static double waiting_cycles(const Launch *launch, const ProfileStep *step) {
+    return step->kind == STEP_STORE ? step_issue_cycles(launch, step) : step_latency(launch, step);
+}
+
+static double total_waiting(const Launch *launch) {
+    double total = 0;
+    for (uint32_t b = 0; b < launch->code->block_count; b++) {
+        const ProfileBlock *block = &launch->code->blocks[b];
+        double runs = launch->profile->blocks[b].warps;
+        for (uint32_t i = 0; runs > 0 && i < block->count; i++)
+            total += runs * waiting_cycles(launch, &launch->code->steps[block->first + i]);
+    }
+    return total;
+}
+
+/* Seconds per cycle of demand. */
+static void price_resources(const Launch *launch, const Prediction *prediction, double *prices) {
+    double sum = 0;
+    for (int r = MODEL_LATENCY; r < MODEL_RESOURCE_COUNT; r++) {
+        double seconds = prediction->resource_seconds[r];
+        sum += prices[r] = seconds * seconds * seconds;
+    }
+    double seconds = prediction->seconds - prediction->resource_seconds[MODEL_LAUNCH];
+    for (int r = MODEL_LATENCY; r < MODEL_RESOURCE_COUNT; r++) {
+        double cycles = r == MODEL_LATENCY
+                            ? total_waiting(launch)
+                            : launch->demand.sm[r] / launch->sms + launch->demand.gpu[r];
+        prices[r] = cycles > 0 && sum > 0 ? seconds * prices[r] / sum / cycles : 0;
+    }
+}
+
+static void add_step(const Launch *launch, const ProfileStep *step, const BlockProfile *runs,
+                     const double *prices, LineCost *line) {
+    Demand demand = {0};
+    double instructions = step_demand(launch, step, runs->warps, &demand), on_sms = 0;
+    line->instructions += instructions;
+    line->lanes += instructions * runs->lanes / runs->warps;
+    line->seconds += prices[MODEL_LATENCY] * runs->warps * waiting_cycles(launch, step);
+    for (int r = MODEL_ISSUE; r < MODEL_RESOURCE_COUNT; r++) {
+        on_sms += prices[r] * demand.sm[r];
+        line->seconds += prices[r] * demand.gpu[r];
+    }
+    line->seconds += on_sms / launch->sms;
+    if (step->site == PROFILE_NONE)
+        return;
+    const RequestShape *shape = &launch->sites[step->site].shape;
+    line->sectors += runs->warps * shape->sectors;
+    line->ideal_sectors += runs->warps * shape->ideal_sectors;
+    if (launch->code->sites[step->site].space == SITE_SHARED) {
+        line->passes += runs->warps * shape->passes;
+        line->ideal_passes += runs->warps * shape->ideal_passes;
+    }
+}
+
+void model_lines(const Launch *launch, const Prediction *prediction, LineCost *lines) {
+    double prices[MODEL_RESOURCE_COUNT] = {0};
+    price_resources(launch, prediction, prices);
+    for (uint32_t b = 0; b < launch->code->block_count; b++) {
+        const ProfileBlock *block = &launch->code->blocks[b];
+        const BlockProfile *runs = &launch->profile->blocks[b];
+        for (uint32_t i = 0; runs->warps > 0 && i < block->count; i++) {
+            const ProfileStep *step = &launch->code->steps[block->first + i];
+            if (step->kind != STEP_FREE)
+                add_step(launch, step, runs, prices, &lines[step->line]);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+/* PTX is not machine code. Lowering yields what the vendor's back end would leave of it. */
+#ifndef WW_PROFILE_LOWER_H
+#define WW_PROFILE_LOWER_H
+
+#include "profile/facts.h"
+#include "profile/profile.h"
+
+/* The code's blocks and values are the kernel's blocks and registers. */
+typedef struct {
+    Arena arena;
+    ProfileCode code;        /* its registers are estimated */
+    const uint32_t *site_of; /* for each PTX instruction; or PROFILE_NONE */
+    bool follows_data;       /* an address or a branch depends on the contents of memory */
+} LoweredKernel;
+
+ww_status lower_kernel(const PtxKernel *kernel, GpuApi api, LoweredKernel *lowered,
+                       ww_error *error);
+void lowered_kernel_free(LoweredKernel *lowered);
+
+SiteSpace lower_site_space(PtxSpace space);
+
+/* The parts of lowering. */
+typedef struct {
+    KernelFacts facts;
+    GpuApi api;
+    ProfileStep *steps;
+    ProfileBlock *blocks;
+    uint32_t *first_step; /* for each PTX instruction, and one past the last */
+} Lowering;
+
+/* Predicates short branches and unrolls counted loops. */
+void lower_control_flow(Lowering *lowering);
+
+/* From the values that are live at once. 0 when memory runs out. */
+uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch);
+
+#endif

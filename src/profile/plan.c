@@ -1,0 +1,54 @@
+/* Chooses the groups to trace: samples spread over the grid, their predecessors, and both ends. */
+#include "base/random.h"
+#include "base/util.h"
+#include "profile/trace.h"
+
+enum { GROUPS_PER_SAMPLE = 256, MAX_SAMPLES = 16, MAX_TRACED_WARPS = 512 };
+_Static_assert(4 * MAX_SAMPLES + 2 <= TRACE_MAX_GROUPS, "a plan must fit");
+
+static uint32_t add_group(TracePlan *plan, uint64_t group, double weight) {
+    uint32_t place = 0;
+    while (place < plan->count && plan->groups[place].group != group)
+        place++;
+    if (place == plan->count)
+        plan->groups[plan->count++] =
+            (PlannedGroup){group, weight, {PROFILE_NONE, PROFILE_NONE, PROFILE_NONE}};
+    plan->groups[place].weight = MAX(plan->groups[place].weight, weight);
+    return place;
+}
+
+/* Borders are untypical, and a group at an odd position shares its lines with its predecessor
+   whenever groups share lines at all. */
+static uint64_t inner_position(uint64_t position, uint32_t extent) {
+    position |= 1;
+    return extent > 2 ? MIN(position, ((uint64_t)extent - 3) | 1) : extent - 1;
+}
+
+static void add_sample(TracePlan *plan, const uint32_t grid[3], uint64_t near) {
+    const uint64_t strides[3] = {1, grid[0], (uint64_t)grid[0] * grid[1]};
+    uint64_t group = 0;
+    for (int d = 0; d < 3; d++)
+        group += inner_position(near / strides[d] % grid[d], grid[d]) * strides[d];
+    uint32_t place = add_group(plan, group, 1);
+    for (int d = 0; d < 3; d++)
+        if (grid[d] > 1)
+            plan->groups[place].neighbours[d] = add_group(plan, group - strides[d], 0);
+}
+
+void trace_plan(const uint32_t grid[3], uint32_t warps_per_group, TracePlan *plan) {
+    uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], seed = 1;
+    plan->group_count = groups;
+    plan->count = 0;
+    uint32_t cluster = 1 + (grid[0] > 1) + (grid[1] > 1) + (grid[2] > 1);
+    uint64_t most = MIN(MAX_SAMPLES, MAX_TRACED_WARPS / (cluster * warps_per_group));
+    uint64_t samples = MIN(1 + (groups >= 16) + groups / GROUPS_PER_SAMPLE, most);
+    for (uint64_t i = 0; groups && i < samples; i++) {
+        double position = ((double)i + 0.25 + 0.5 * random_unit(&seed)) / (double)samples;
+        add_sample(plan, grid, (uint64_t)(position * (double)groups));
+    }
+    if (groups) {
+        double end_weight = MIN(1, (double)samples / (double)groups);
+        add_group(plan, 0, end_weight);
+        add_group(plan, groups - 1, end_weight);
+    }
+}

@@ -1,0 +1,19 @@
+/* Chooses the machine operations for a PTX instruction that is not a memory access. */
+#ifndef WW_PROFILE_SELECT_H
+#define WW_PROFILE_SELECT_H
+
+#include "profile/fold.h"
+#include "profile/profile.h"
+
+/* Up to two runs of dependent operations. A run with a count of 0 is absent. */
+typedef struct {
+    struct {
+        GpuOperation operation;
+        float count;
+    } runs[2];
+    uint8_t flops;
+} Selection;
+
+Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fusion);
+
+#endif

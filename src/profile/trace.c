@@ -1,0 +1,223 @@
+/* Coalesces requests as they happen, and keeps the first ones of each warp for the replay. */
+#include "profile/trace.h"
+
+#include "base/random.h"
+#include "base/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A warp's requests are kept up to the later of these two, so that all warps stop together. */
+    MIN_KEPT_REQUESTS = 128,
+    GROUP_TOUCHES = 16384,
+    MAX_WARP_TOUCHES = GROUP_TOUCHES,
+    ALWAYS_SEEN_RUNS = 8, /* of each site by each warp, so that later phases show too */
+    WORDS_PER_LINE = PROFILE_LINE_BYTES / 4,
+};
+
+typedef struct {
+    uint32_t count;
+    uint64_t lines[GPU_WARP_LANES];
+    uint32_t words[GPU_WARP_LANES];
+} Coalesced;
+
+bool group_trace_reset(GroupTrace *trace, const ProfileCode *code, uint32_t warp_count) {
+    size_t runs = (size_t)warp_count * code->site_count + 1;
+    if (!vector_reserve(&trace->sites, code->site_count + 1) || !vector_reserve(&trace->runs, runs))
+        return false;
+    memset(trace->runs.items, 0, runs * sizeof *trace->runs.items);
+    for (uint32_t i = 0; i < code->site_count; i++)
+        trace->sites.items[i] = (SiteTrace){.lowest = UINT64_MAX};
+    for (uint32_t i = 0; i < warp_count; i++)
+        trace->warps[i].touches.count = trace->warps[i].requests = 0;
+    trace->code = code;
+    trace->warp_count = warp_count;
+    trace->work = trace->local_bytes = 0;
+    trace->cut_short = trace->out_of_memory = false;
+    return true;
+}
+
+void group_trace_free(GroupTrace *trace) {
+    for (size_t i = 0; i < COUNT_OF(trace->warps); i++)
+        free(trace->warps[i].touches.items);
+    free(trace->sites.items);
+    free(trace->runs.items);
+    *trace = (GroupTrace){0};
+}
+
+static void coalesce(uint32_t lanes, const uint64_t *addresses, uint32_t bytes, Coalesced *result) {
+    uint32_t lane_words = (uint32_t)((1ull << MIN(ceil_div(bytes, 4), WORDS_PER_LINE)) - 1);
+    uint32_t count = 0, at = 0;
+    uint64_t seen = 0; /* a filter that spares most searches */
+    for (; lanes; lanes &= lanes - 1) {
+        uint64_t address = addresses[__builtin_ctz(lanes)], line = address / PROFILE_LINE_BYTES;
+        if (!count || result->lines[at] != line) {
+            uint64_t bit = 1ull << (line * 0x9e3779b97f4a7c15u >> 58);
+            at = seen & bit ? 0 : count;
+            while (at < count && result->lines[at] != line)
+                at++;
+            if (at == count) {
+                result->lines[count] = line;
+                result->words[count++] = 0;
+                seen |= bit;
+            }
+        }
+        result->words[at] |= lane_words << (address / 4 % WORDS_PER_LINE);
+    }
+    result->count = count;
+}
+
+/* A word's place in its line is its bank. levels[n] has the banks that hold over n words. */
+static unsigned bank_passes(const Coalesced *request) {
+    uint32_t levels[GPU_WARP_LANES], passes = 0;
+    for (uint32_t i = 0; i < request->count; i++) {
+        uint32_t words = request->words[i];
+        uint32_t level = passes && (levels[passes - 1] & words) == words ? passes : 0;
+        for (; words; level++) {
+            if (level == passes)
+                levels[passes++] = 0;
+            uint32_t taken = levels[level] & words;
+            levels[level] |= words;
+            words = taken;
+        }
+    }
+    return passes;
+}
+
+/* Wide accesses go by half or quarter warps, two of which share a pass if lanes read in pairs. */
+static unsigned least_passes(uint32_t lanes, uint32_t bytes, unsigned words) {
+    unsigned parts = MIN(MAX(bytes / 4, 1), 4), part_lanes = GPU_WARP_LANES / parts, active = 0;
+    for (unsigned i = 0; i < parts; i++)
+        active += (lanes >> i * part_lanes & (UINT32_MAX >> (GPU_WARP_LANES - part_lanes))) != 0;
+    bool paired = 2 * words <= (unsigned)__builtin_popcount(lanes) * parts;
+    return paired ? (active + 1) / 2 : active;
+}
+
+/* The most lanes whose addresses agree in the bits of `mask`. */
+static unsigned most_alike(uint32_t lanes, const uint64_t *addresses, uint64_t mask) {
+    unsigned most = 0;
+    while ((unsigned)__builtin_popcount(lanes) > most) {
+        uint64_t address = addresses[__builtin_ctz(lanes)];
+        uint32_t alike = 0;
+        for (uint32_t rest = lanes; rest; rest &= rest - 1)
+            alike |= (addresses[__builtin_ctz(rest)] ^ address) & mask ? 0 : rest & -rest;
+        most = MAX(most, (unsigned)__builtin_popcount(alike));
+        lanes &= ~alike;
+    }
+    return most;
+}
+
+static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t bytes,
+                            uint32_t lanes, const uint64_t *addresses, const Coalesced *request) {
+    unsigned words = 0, sectors = 0, lane_count = (unsigned)__builtin_popcount(lanes);
+    for (uint32_t i = 0; i < request->count; i++) {
+        words += (unsigned)__builtin_popcount(request->words[i]);
+        sectors += trace_count_sectors(trace_sectors(request->words[i]));
+    }
+    unsigned lane_words = (unsigned)ceil_div(bytes, 4), least = least_passes(lanes, bytes, words);
+    RequestShape shape = {.lanes = (float)lane_count, .repeats = 1, .words = (float)words};
+    /* Local memory is interleaved by words, so each distinct offset is a line of its own. */
+    if (space == SITE_LOCAL || space == SITE_CONSTANT) {
+        shape.ideal_passes = space == SITE_LOCAL ? (float)lane_words : 1;
+        shape.passes = (float)(space == SITE_LOCAL ? words : ceil_div(words, lane_words));
+        return shape;
+    }
+    shape.ideal_passes = (float)least;
+    shape.passes = (float)MAX(bank_passes(request), least);
+    if (site->kind == STEP_ATOMIC && !site->aggregated && words < lane_count * lane_words) {
+        shape.repeats = (float)most_alike(lanes, addresses, UINT64_MAX);
+        if (space == SITE_SHARED)
+            shape.passes = (float)most_alike(lanes, addresses, PROFILE_LINE_BYTES - 4);
+    }
+    if (space == SITE_GLOBAL) {
+        shape.lines = (float)request->count;
+        shape.sectors = (float)sectors;
+        shape.ideal_sectors = (float)ceil_div(4 * words, PROFILE_SECTOR_BYTES);
+    }
+    return shape;
+}
+
+static void add_shape(SiteTrace *site, RequestShape shape, float weight) {
+    site->requests += weight;
+    site->sum.lanes += weight * shape.lanes;
+    site->sum.passes += weight * shape.passes;
+    site->sum.ideal_passes += weight * shape.ideal_passes;
+    site->sum.lines += weight * shape.lines;
+    site->sum.sectors += weight * shape.sectors;
+    site->sum.ideal_sectors += weight * shape.ideal_sectors;
+    site->sum.words += weight * shape.words;
+    site->sum.repeats += weight * shape.repeats;
+}
+
+static void keep(GroupTrace *trace, WarpTrace *warp, uint32_t site, const Coalesced *request,
+                 unsigned repeats) {
+    if (!vector_reserve(&warp->touches, warp->touches.count + request->count)) {
+        trace->out_of_memory = true;
+        return;
+    }
+    const ProfileSite *sites = trace->code->sites;
+    bool starts_turn = !warp->requests || site <= warp->last_site ||
+                       sites[site].block != sites[warp->last_site].block;
+    for (uint32_t i = 0; i < request->count; i++)
+        warp->touches.items[warp->touches.count++] = (Touch){
+            .line = request->lines[i],
+            .words = request->words[i],
+            .site = site,
+            .repeats = repeats,
+            .starts_request = i == 0,
+            .starts_turn = i == 0 && starts_turn,
+        };
+    warp->requests++;
+    warp->last_site = site;
+    trace->work += request->count;
+}
+
+static bool has_room(const GroupTrace *trace, const WarpTrace *warp, uint32_t run) {
+    size_t touches = warp->touches.count;
+    return touches < MAX_WARP_TOUCHES / 2 &&
+           (warp->requests < MIN_KEPT_REQUESTS || touches * trace->warp_count < GROUP_TOUCHES ||
+            run < ALWAYS_SEEN_RUNS);
+}
+
+/* Later runs are sampled ever more thinly, each standing for this many; 0: it is skipped. */
+static uint32_t sample_weight(uint32_t run, uint32_t warp) {
+    if (run < ALWAYS_SEEN_RUNS)
+        return 1;
+    uint32_t stride = 1u << (31 - __builtin_clz(run / (ALWAYS_SEEN_RUNS / 4)));
+    return (run + random_mix((uint64_t)(run / stride) << 8 | warp)) % stride ? 0 : stride;
+}
+
+void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpace space,
+                        uint32_t bytes, uint32_t lanes, const uint64_t *addresses) {
+    if (!lanes)
+        return;
+    SiteTrace *seen = &trace->sites.items[site];
+    uint32_t run = trace->runs.items[warp * trace->code->site_count + site]++;
+    uint64_t first = addresses[__builtin_ctz(lanes)], last = addresses[31 - __builtin_clz(lanes)];
+    uint64_t highest = MAX(first, last) + bytes;
+    if (space == SITE_GLOBAL) {
+        seen->lowest = MIN(seen->lowest, MIN(first, last));
+        seen->highest = MAX(seen->highest, highest);
+    } else if (space == SITE_LOCAL) {
+        trace->local_bytes = MAX(trace->local_bytes, (uint32_t)highest);
+    }
+    bool is_kept = space == SITE_GLOBAL && has_room(trace, &trace->warps[warp], run);
+    uint32_t weight = sample_weight(run, warp);
+    if (!is_kept && !weight)
+        return;
+
+    Coalesced request;
+    coalesce(lanes, addresses, bytes, &request);
+    RequestShape shape =
+        measure(&trace->code->sites[site], space, bytes, lanes, addresses, &request);
+    add_shape(seen, shape, (float)weight);
+    trace->work += 2;
+    for (uint32_t i = 0; space == SITE_GLOBAL && request.count > 2 && i < request.count; i++) {
+        seen->lowest =
+            MIN(seen->lowest, request.lines[i] * PROFILE_LINE_BYTES + PROFILE_LINE_BYTES - 1);
+        seen->highest = MAX(seen->highest, request.lines[i] * PROFILE_LINE_BYTES + 1);
+    }
+    if (is_kept)
+        keep(trace, &trace->warps[warp], site, &request, (unsigned)shape.repeats);
+}

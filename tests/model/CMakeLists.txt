@@ -1,0 +1,1 @@
+ww_add_test(model SOURCES test_model.c synthetic.c LIBS ww_model ww_profile)
