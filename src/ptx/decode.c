@@ -79,9 +79,9 @@ static bool look_up(const Meaning *meanings, const Token *word, unsigned *value)
 }
 
 bool decode_type(const Token *word, PtxType *type) {
-    for (PtxType candidate = PTX_PRED; candidate < PTX_TYPE_COUNT; candidate++) {
-        if (token_equals(word, ptx_type_name(candidate))) {
-            *type = candidate;
+    for (int candidate = PTX_PRED; candidate < PTX_TYPE_COUNT; candidate++) {
+        if (token_equals(word, ptx_type_name((PtxType)candidate))) {
+            *type = (PtxType)candidate;
             return true;
         }
     }

@@ -81,7 +81,7 @@ const char *parser_keep_text(Parser *p, const char *text, size_t length);
 /* parse_constant.c. The operand's type says how it was written: s64, f32 or f64. */
 PtxOperand parse_constant(Parser *p);
 /* Turns a constant into the bits of `type`. */
-void convert_constant(Parser *p, PtxOperand *constant, PtxType type);
+void convert_constant(Parser *p, PtxOperand *operand, PtxType type);
 
 /* parse_declaration.c */
 typedef struct {
