@@ -76,8 +76,9 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
                            VmKernel **result, ww_error *error);
 void vm_kernel_free(VmKernel *kernel);
 
-/* Writes a global or const variable's initial value to addresses[variable], which is zeroed. */
-void vm_initialise_variable(const PtxModule *module, uint32_t variable, const uint64_t *addresses);
+/* Writes a global or const variable's initial value to its address, which is zeroed. */
+void vm_initialise_variable(const PtxModule *module, uint32_t variable_index,
+                            const uint64_t *addresses);
 
 /* An OpenCL __local argument: the executor makes the buffer and passes its address. */
 typedef struct {

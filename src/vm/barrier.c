@@ -1,0 +1,124 @@
+/* A group's named barriers. A warp has arrived when all its living threads have, and then counts
+   as 32 threads. */
+#include "vm/handlers.h"
+#include "vm/paths.h"
+
+static void give_votes(Warp *warp, const Path *path, const Barrier *barrier) {
+    uint64_t result = barrier->votes;
+    if (path->site->instruction->form->id == PTX_FORM_bar_red_and)
+        result = barrier->votes == barrier->voters ? UINT32_MAX : 0;
+    else if (path->site->instruction->form->id == PTX_FORM_bar_red_or)
+        result = barrier->votes ? UINT32_MAX : 0;
+    FOR_EACH_LANE (lane, path->lanes)
+        warp->mailbox[0][lane] = result;
+}
+
+static void resume_warp(Warp *warp, uint32_t id, const Barrier *barrier) {
+    for (Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+        if (path->state != PATH_AT_BARRIER || path->barrier != id)
+            continue;
+        if (path->site->instruction->result_count)
+            give_votes(warp, path, barrier);
+        if (warp->watchers)
+            watch_sync(warp, path->site, path->lanes, VM_SYNC_RESUME, id);
+        path->state = PATH_READY;
+        path->site = NULL;
+        warp->group->runnable |= 1u << warp->index;
+    }
+}
+
+static void release_if_complete(Group *group, uint32_t id) {
+    Barrier *barrier = &group->barriers[id];
+    bool complete = !(group->unfinished & ~barrier->arrived_warps) ||
+                    (barrier->expected_threads &&
+                     lane_count(barrier->arrived_warps) * VM_LANES >= barrier->expected_threads);
+    if (!complete)
+        return;
+    FOR_EACH_LANE (w, barrier->arrived_warps & group->unfinished)
+        resume_warp(group->warps[w], id, barrier);
+    barrier->arrived_warps = barrier->votes = barrier->voters = 0;
+    if (!barrier->arriving_warps)
+        group->barriers_in_use &= ~(1u << id);
+}
+
+static void arrive(Warp *warp, uint32_t id, LaneMask lanes) {
+    Barrier *barrier = &warp->group->barriers[id];
+    uint32_t bit = 1u << warp->index;
+    LaneMask *arrived = &barrier->arrived_lanes[warp->index];
+    *arrived = (barrier->arriving_warps & bit ? *arrived : 0) | lanes;
+    if (!*arrived || (warp->alive & ~*arrived)) {
+        barrier->arriving_warps |= *arrived ? bit : 0;
+        return;
+    }
+    barrier->arriving_warps &= ~bit;
+    barrier->arrived_warps |= bit;
+}
+
+static void fault_for_exit(Warp *warp, const Site *barrier) {
+    Group *group = warp->group;
+    if (warp_faulted(warp))
+        return;
+    warp_fault(warp, barrier->index, 0, VM_FAULT_BARRIER_DIVERGENCE,
+               "this work-item left the kernel while others of its group reach the barrier");
+    thread_position(group->run, group->first_exited, group->fault.thread);
+}
+
+void barriers_after_exit(Warp *warp) {
+    Group *group = warp->group;
+    if (group->run->launch->strict_barriers) {
+        fault_for_exit(warp, group->barriers[first_lane(group->barriers_in_use)].site);
+        return;
+    }
+    FOR_EACH_LANE (id, group->barriers_in_use) {
+        arrive(warp, id, 0);
+        release_if_complete(group, id);
+    }
+}
+
+static bool breaks_strict_rules(Warp *warp, const Site *site, uint32_t id) {
+    const Group *group = warp->group;
+    const Site *other = group->barriers[id].site;
+    if (group->some_exited)
+        fault_for_exit(warp, site);
+    else if ((group->barriers_in_use >> id & 1) && other->index != site->index)
+        warp_fault(warp, site->index, first_lane(warp->active), VM_FAULT_BARRIER_DIVERGENCE,
+                   "this work-item reached the barrier while others of its group wait at the one "
+                   "on line %u",
+                   other->instruction->location.line);
+    return warp_faulted(warp);
+}
+
+/* bar a[, b];  bar.arrive a, b;  bar.red d, a[, b], predicate */
+const Op *control_barrier(Warp *warp, const Site *site) {
+    Group *group = warp->group;
+    unsigned lane = first_lane(warp->active);
+    bool reduces = site->instruction->result_count > 0;
+    uint32_t id = (uint32_t)operand_lane(warp, site->sources[0], lane);
+    if (id >= BARRIER_COUNT) {
+        warp_fault(warp, site->index, lane, VM_FAULT_OUT_OF_BOUNDS,
+                   "barrier %u does not exist: they are numbered 0 to %d", id, BARRIER_COUNT - 1);
+        return NULL;
+    }
+    if (group->run->launch->strict_barriers && breaks_strict_rules(warp, site, id))
+        return NULL;
+
+    Barrier *barrier = &group->barriers[id];
+    group->barriers_in_use |= 1u << id;
+    barrier->site = site;
+    barrier->expected_threads =
+        site->source_count > 1 + reduces ? (uint32_t)operand_lane(warp, site->sources[1], lane) : 0;
+    if (reduces) {
+        FOR_EACH_LANE (voter, warp->active)
+            barrier->votes += operand_lane(warp, site->sources[site->source_count - 1], voter) != 0;
+        barrier->voters += lane_count(warp->active);
+    }
+    if (warp->watchers)
+        watch_sync(warp, site, warp->active, VM_SYNC_ARRIVE, id);
+    if (site->instruction->form->id == PTX_FORM_bar_arrive)
+        paths_park(warp, (Path){.at = site->next, .lanes = warp->active});
+    else
+        paths_park(warp, (Path){site->next, site, warp->active, PATH_AT_BARRIER, id});
+    arrive(warp, id, warp->active);
+    release_if_complete(group, id);
+    return paths_pick_or_yield(warp);
+}

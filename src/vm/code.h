@@ -1,0 +1,170 @@
+/* A kernel as the interpreter runs it: segments of ops on register slots.
+
+   A slot holds 32 lanes of 32 or 64 bits; predicates and narrower types take 32. Each slot has a
+   tag that says whether its lanes are all equal. If so only its first chunk is valid, and an op
+   whose sources are all uniform computes just that chunk.
+
+   An op writes whole slots, whatever lanes are active. That is right while no lane of the warp
+   waits elsewhere. For the other times each segment has a second version, in which results that
+   outlive the segment go to a scratch slot and are then blended in under the active mask. */
+#ifndef WW_VM_CODE_H
+#define WW_VM_CODE_H
+
+#include "vm/vm.h"
+
+typedef struct Warp Warp;
+typedef struct Op Op;
+typedef struct Site Site;
+
+/* The slot's tag is at this index, and its lanes at SLOT_UNIT times this offset. */
+typedef uint32_t Slot;
+enum { SLOT_UNIT = 8, MAX_CHUNK_LANES = 16, MIN_MAILBOX_WORDS = 8 };
+
+/* A tag is the distance in bytes from one lane to the eighth after it. */
+enum { TAG_UNIFORM = 0, TAG_32 = 32, TAG_64 = 64 };
+
+typedef struct {
+    Slot slot;
+    bool wide; /* 64-bit lanes */
+} Operand;
+
+typedef enum { VERSION_CONVERGED, VERSION_DIVERGED, VERSION_COUNT } CodeVersion;
+
+/* Straight-line code. A segment at a lower address runs first, which makes lanes reconverge. */
+typedef struct {
+    const Op *code[VERSION_COUNT];
+    uint32_t block;       /* that it starts; or the kernel's block_count, a spare counter */
+    uint32_t weight;      /* the instructions of that block */
+    uint32_t instruction; /* a nearby one, for faults that have no better place */
+    bool only_exits;
+} Segment;
+
+/* Runs an op and, where it can, those after it. Returns the next op; NULL when the warp stops. */
+typedef const Op *Handler(Warp *warp, const Op *op, char *registers);
+
+/* An instruction with a handler of its own (handlers.def). It sets every lane of its results, which
+   share no slot with its sources; what it gives inactive lanes does not matter. */
+typedef void Action(Warp *warp, const Site *site);
+
+/* Ends a segment, and returns what a function of paths.h returns. */
+typedef const Op *Control(Warp *warp, const Site *site);
+
+/* One lane of a lane form; `carry` is read and written by the forms that use it. */
+typedef uint64_t LaneFunction(const uint64_t *sources, PtxModifiers mods, uint32_t *carry);
+
+/* Where a load or store goes: base + (index << shift) + offset. Without an index, the address is
+   source 0; with one, source 0 is the 32-bit index and source 1 the base. The data follow. */
+typedef struct {
+    int32_t offset;
+    PtxSpace space;
+    uint8_t shift;
+    bool indexed : 1, index_is_signed : 1;
+    bool wraps : 1;    /* the address has 32 bits */
+    uint8_t step_log2; /* of the index, between lanes that touch adjacent elements */
+} Addressing;
+
+/* What an op needs off its fast path. */
+struct Site {
+    const PtxInstruction *instruction;
+    uint32_t index; /* of the instruction */
+    /* For an action: the instruction's operands in order. An address is 64 bits, offset added. */
+    const Operand *results, *sources;
+    uint16_t result_count, source_count;
+    union {
+        Action *action;
+        Control *control;
+        LaneFunction *lane;
+    };
+    PtxModifiers modifiers;
+    uint32_t numbers[2];           /* the handler's own */
+    const Segment *next;           /* of a control: where it goes on */
+    const Segment *const *targets; /* of brx.idx: numbers[0] of them */
+};
+
+struct Op {
+    Handler *run;
+    Slot d, a, b, c;
+    union {
+        Slot e;
+        Addressing address;
+        PtxModifiers rounding;
+    };
+    union {
+        const Site *site;
+        struct {
+            const Segment *taken, *not_taken;
+        };
+    };
+};
+
+/* Generic addresses. Global and const ones are their own; a window is chosen by the top byte. */
+#define WINDOW_SHARED (UINT64_C(1) << 56)
+#define WINDOW_LOCAL (UINT64_C(2) << 56)
+#define WINDOW_PARAM (UINT64_C(3) << 56)
+#define WINDOW_CODE (UINT64_C(4) << 56)
+#define WINDOW_OFFSET_MASK ((UINT64_C(1) << 56) - 1)
+
+enum { FUNCTION_SPACING = 16 };
+static inline uint64_t function_address(uint32_t function) {
+    return WINDOW_CODE + (uint64_t)function * FUNCTION_SPACING;
+}
+
+/* A shared address is (region << SHARED_REGION_BITS) + the offset in the group's memory. Each array
+   is a region, from 1, so that running off one array never lands in the next. */
+enum { SHARED_REGION_BITS = 20, MAX_SHARED_REGIONS = 2048 };
+
+typedef struct {
+    VmExtent extent;
+    const char *name; /* NULL: dynamic, or an argument */
+} SharedRegion;
+
+typedef enum { INPUT_CONSTANT, INPUT_PARAMETER, INPUT_SPECIAL } InputKind;
+
+/* A value that is put in its slot before the code runs. */
+typedef struct {
+    InputKind kind;
+    Operand operand;
+    PtxType type;       /* of a parameter */
+    PtxSpecial special; /* of a special register */
+    uint64_t value;     /* the bits; the offset in the parameter block; the component */
+} Input;
+
+static inline bool special_varies_by_lane(PtxSpecial special) {
+    return special == PTX_SPECIAL_TID || special == PTX_SPECIAL_LANEID ||
+           (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GE);
+}
+
+/* How often a value changes. Each level has its inputs, and code hoisted out of the kernel. */
+typedef enum { LEVEL_LAUNCH, LEVEL_GROUP, LEVEL_WARP, LEVEL_COUNT, LEVEL_CODE = LEVEL_COUNT } Level;
+
+typedef struct {
+    const Input *inputs;
+    uint32_t input_count;
+    const Op *code; /* NULL: none */
+} Prologue;
+
+typedef struct {
+    const Segment *entry;
+    uint32_t frame_bytes, frame_alignment;
+    const Operand *registers; /* what a recursive call must save */
+    uint32_t register_count;
+} Routine;
+
+struct VmKernel {
+    Arena arena;
+    const PtxKernel *ptx;
+    const struct VectorUnit *unit;
+    const Segment *segments;
+    uint32_t segment_count;
+    const Routine *routines;
+    const uint32_t *routine_of; /* by function; PTX_NO_INDEX if it is not one */
+    Prologue prologues[LEVEL_COUNT];
+    const VmHostFunction *host_functions;
+    const SharedRegion *regions; /* from 0, which is empty; the last is the dynamic one */
+    uint32_t region_count;
+    uint32_t slot_units, mailbox_words;
+    uint32_t local_bytes; /* per thread, the stack included */
+    bool has_wait_loops, has_calls;
+};
+
+#endif

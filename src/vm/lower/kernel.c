@@ -1,0 +1,75 @@
+/* Runs the passes that make a VmKernel. */
+#include "vm/lower/plan.h"
+#include "vm/simd/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void run_passes(Plan *plan) {
+    if (setjmp(plan->failure))
+        return;
+    if (plan->ptx->entry->uses_clusters)
+        plan_fail(plan, WW_ERROR_UNSUPPORTED, "thread block clusters are not supported");
+    plan_lay_out(plan);
+    plan_find_waits(plan);
+    plan_translate(plan);
+    plan_simplify(plan);
+    plan_fuse_addresses(plan);
+    plan_prune(plan);
+    plan_allocate(plan);
+    plan_emit(plan);
+}
+
+ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
+                           const VmHostFunction *host_functions, size_t host_function_count,
+                           VmKernel **result, ww_error *error) {
+    Plan plan = {.kernel = calloc(1, sizeof(VmKernel)),
+                 .ptx = kernel,
+                 .global_addresses = addresses,
+                 .host_function_count = host_function_count,
+                 .error = error};
+    if (!plan.kernel)
+        return error_no_memory(error);
+    plan.kernel->ptx = kernel;
+    plan.kernel->host_functions = host_functions;
+    plan.status = vector_unit_choose(&plan.kernel->unit, error);
+    if (plan.status == WW_OK)
+        run_passes(&plan);
+    arena_free(&plan.scratch);
+    free(plan.values.items);
+    free(plan.steps.items);
+    free(plan.segments.items);
+    free(plan.labels.items);
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        free(plan.hoisted[level].items);
+    if (plan.status == WW_OK)
+        *result = plan.kernel;
+    else
+        vm_kernel_free(plan.kernel);
+    return plan.status;
+}
+
+void vm_kernel_free(VmKernel *kernel) {
+    if (kernel)
+        arena_free(&kernel->arena);
+    free(kernel);
+}
+
+void vm_initialise_variable(const PtxModule *module, uint32_t variable_index,
+                            const uint64_t *addresses) {
+    const PtxVariable *variable = &module->variables[variable_index];
+    uint8_t *bytes = (uint8_t *)(uintptr_t)addresses[variable_index];
+    if (variable->initial_size)
+        memcpy(bytes, variable->initial, variable->initial_size);
+    for (uint32_t i = 0; i < variable->relocation_count; i++) {
+        const PtxRelocation *relocation = &variable->relocations[i];
+        PtxOperand target = relocation->target;
+        uint64_t address = (uint64_t)target.value + (target.kind == PTX_OPERAND_FUNCTION
+                                                         ? function_address(target.index)
+                                                         : addresses[target.index]);
+        if (relocation->byte < 0)
+            memcpy(bytes + relocation->offset, &address, sizeof address);
+        else
+            bytes[relocation->offset] = (uint8_t)(address >> (8 * relocation->byte));
+    }
+}

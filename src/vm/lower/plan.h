@@ -1,0 +1,169 @@
+/* A kernel on its way to the interpreter's code: steps on any number of values. The passes, in
+   order, are layout, waits, translate, simplify, addresses, prune, allocate and emit. */
+#ifndef WW_VM_LOWER_PLAN_H
+#define WW_VM_LOWER_PLAN_H
+
+#include "base/vector.h"
+#include "vm/handlers.h"
+
+#include <setjmp.h>
+
+#define NONE PTX_NO_INDEX
+
+/* The kernel's registers come first, under their own numbers. */
+typedef uint32_t ValueId;
+
+typedef struct {
+    bool wide;
+    Level level; /* below LEVEL_CODE: an input, or computed in a prologue */
+    bool is_input;
+    bool varies; /* between lanes, as far as data flow tells */
+    Input input;
+
+    /* From plan_analyse. Positions are twice a step's index, plus one for its results. */
+    uint32_t definitions, uses, defining_step;
+    uint32_t first, last;
+    bool is_temporary; /* it lives within one segment */
+    bool is_single;    /* its one definition comes before every use, on every path */
+
+    Slot slot;
+} Value;
+
+typedef enum {
+    STEP_REMOVED,
+    STEP_LANE,
+    STEP_LOAD,
+    STEP_STORE,
+    STEP_ACTION,
+    /* These end a segment. */
+    STEP_JUMP,
+    STEP_BRANCH,
+    STEP_CONTROL,
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    uint32_t instruction, segment;
+    ValueId *results, *sources;
+    uint16_t result_count, source_count;
+    PtxFormId form; /* of a lane step */
+    PtxModifiers modifiers;
+    bool is_pure;
+    Addressing address;
+    Action *action;
+    Control *control;
+    uint32_t numbers[2];
+    /* Labels until translation ends, then segments. A branch has the taken one first; a control has
+       its `next`, or the targets of brx.idx. */
+    uint32_t *targets, target_count;
+} Step;
+
+typedef struct {
+    uint32_t first_step, end_step;
+    uint32_t block; /* that it starts, or NONE */
+    uint32_t routine, instruction;
+    uint32_t *predecessors, predecessor_count;
+} PlanSegment;
+
+typedef enum { LOOP_PLAIN, LOOP_WAITS, LOOP_GROUP_QUEUE, LOOP_GRID_QUEUE } LoopKind;
+
+/* The first failure jumps back to vm_kernel_create, which owns all the memory. */
+typedef struct {
+    VmKernel *kernel;
+    const PtxKernel *ptx;
+    const uint64_t *global_addresses;
+    size_t host_function_count;
+    Arena scratch;
+    ww_error *error;
+    ww_status status;
+    jmp_buf failure;
+
+    Routine *routines;
+    uint64_t *variable_places; /* by variable: its shared address, or its offset in its frame */
+    LoopKind *loop_kinds;      /* by header */
+    bool *register_is_read;
+
+    VECTOR(Value) values;
+    VECTOR(Step) steps;
+    VECTOR(Step) hoisted[LEVEL_COUNT];
+    VECTOR(PlanSegment) segments;
+    VECTOR(uint32_t) labels; /* the segment of each; block b has label b */
+    ValueId *input_table;    /* a hash set of the inputs */
+    size_t input_count, input_capacity;
+
+    /* Where translation stands. */
+    uint32_t routine, instruction;
+    bool may_repeat; /* in a loop or a called function */
+    ValueId frame;   /* NONE where the frame is at 0 */
+} Plan;
+
+/* plan.c */
+__attribute__((noreturn, format(printf, 3, 4))) void plan_fail(Plan *plan, ww_status status,
+                                                               const char *format, ...);
+void *plan_scratch(Plan *plan, size_t count, size_t size);
+void *plan_keep(Plan *plan, size_t count, size_t size); /* in the kernel's arena */
+#define plan_push(plan, vector, ...)                                                               \
+    (vector_push(vector, __VA_ARGS__) ? (void)0 : plan_fail(plan, WW_ERROR_MEMORY, "out of memory"))
+
+ValueId plan_value(Plan *plan, bool wide);
+ValueId plan_input(Plan *plan, Input input, bool wide);
+ValueId plan_constant(Plan *plan, uint64_t bits, bool wide);
+bool plan_is_constant(const Plan *plan, ValueId value, uint64_t *bits);
+static inline Value *value_of(const Plan *plan, ValueId value) {
+    return &plan->values.items[value];
+}
+
+/* Appends a step, with room for its operands. It is valid until the next one is added. */
+Step *plan_step(Plan *plan, StepKind kind, unsigned result_count, unsigned source_count);
+/* A lane step without modifiers, whose sources end with NONE or at the form's count. */
+void plan_lane_into(Plan *plan, PtxFormId form, ValueId result, ValueId a, ValueId b, ValueId c);
+ValueId plan_lane(Plan *plan, PtxFormId form, ValueId a, ValueId b);
+void plan_move(Plan *plan, ValueId to, ValueId from);
+static inline bool step_is_move(const Step *step) {
+    return step->kind == STEP_LANE &&
+           (step->form == PTX_FORM_mov_b32 || step->form == PTX_FORM_mov_b64);
+}
+
+uint32_t plan_label(Plan *plan);
+/* Starts a segment at `label`; the one before must have ended. */
+void plan_begin(Plan *plan, uint32_t label, uint32_t block);
+/* Ends the segment; `next` may be NONE. */
+Step *plan_end(Plan *plan, StepKind kind, unsigned source_count, uint32_t next);
+
+/* operands.c: an operand's value at the width of its type. */
+ValueId translate_source(Plan *plan, const PtxOperand *operand);
+/* Moves a value of the operand's type to its register. */
+void translate_result(Plan *plan, const PtxOperand *operand, ValueId value);
+ValueId translate_address(Plan *plan, const PtxOperand *operand);
+
+/* instruction.c: any instruction but a branch, call or return; the caller sees to its guard. */
+void translate_instruction(Plan *plan, const PtxInstruction *instruction);
+void translate_lane(Plan *plan, const PtxInstruction *instruction); /* with its guard */
+void translate_receive(Plan *plan, const PtxOperand *result, uint32_t word);
+
+/* The passes. */
+void plan_lay_out(Plan *plan);
+void plan_find_waits(Plan *plan);
+bool instruction_polls(const Plan *plan, const PtxInstruction *instruction);
+void plan_translate(Plan *plan);
+void plan_analyse(Plan *plan);
+void plan_simplify(Plan *plan);
+void plan_fuse_addresses(Plan *plan);
+void plan_prune(Plan *plan);
+void plan_allocate(Plan *plan);
+Slot plan_new_slot(Plan *plan, bool wide, bool uniform);
+void plan_emit(Plan *plan);
+
+/* simplify.c: the lane step that gave `value`, if that step's sources still hold at step `user`. */
+const Step *plan_recipe(const Plan *plan, ValueId value, uint32_t user);
+
+enum { PURE = 1, POLLS = 2, CONVERGES = 4 };
+typedef struct {
+    Action *action;
+    Control *control;
+    unsigned traits;
+    bool does_nothing;
+} FormHandler;
+extern const FormHandler form_handlers[PTX_FORM_COUNT];
+
+#endif

@@ -1,0 +1,150 @@
+/* Finds the loops whose course depends on what other threads write: those that may wait, and those
+   that draw work from a counter. The executor gives them a turn-taking step at their head. */
+#include "vm/lower/plan.h"
+
+#include <string.h>
+
+static bool is_atomic(const PtxInstruction *instruction) {
+    return instruction->form->cost == COST_ATOMIC;
+}
+
+bool instruction_polls(const Plan *plan, const PtxInstruction *instruction) {
+    bool is_strong_load =
+        instruction->form->id == PTX_FORM_ld && instruction->order != PTX_ORDER_WEAK;
+    if (!is_strong_load && !(form_handlers[instruction->form->id].traits & POLLS))
+        return false;
+    for (unsigned r = 0; r < instruction->result_count; r++)
+        if (instruction->results[r].kind == PTX_OPERAND_REGISTER &&
+            plan->register_is_read[instruction->results[r].index])
+            return true;
+    return false;
+}
+
+/* atomicAdd(p, 0) only reads. */
+static bool draws_from_counter(const PtxInstruction *instruction) {
+    PtxFormId id = instruction->form->id;
+    if (!is_atomic(instruction) || (id != PTX_FORM_atom_add && id != PTX_FORM_atom_inc))
+        return false;
+    return instruction->sources[1].kind != PTX_OPERAND_IMMEDIATE ||
+           instruction->sources[1].value != 0;
+}
+
+/* What a register's value may come from. */
+enum { FROM_POLL = 1, FROM_GROUP_COUNTER = 2, FROM_GRID_COUNTER = 4 };
+
+typedef struct {
+    const Plan *plan;
+    uint8_t *origins; /* by register */
+    uint8_t shared_origins;
+} Flow;
+
+static uint8_t origins_of(const Flow *flow, const PtxOperand *operand) {
+    return operand->kind == PTX_OPERAND_REGISTER ? flow->origins[operand->index] : 0;
+}
+
+static uint8_t source_origins(const Flow *flow, const PtxInstruction *instruction) {
+    uint8_t origins = origins_of(flow, &instruction->guard);
+    for (unsigned s = 0; s < instruction->source_count; s++)
+        if (!instruction->sources[s].is_address)
+            origins |= origins_of(flow, &instruction->sources[s]);
+    return origins;
+}
+
+/* Returns whether anything changed. One thread often draws for its group, through shared memory. */
+static bool propagate(Flow *flow, const PtxInstruction *instruction) {
+    uint8_t origins = source_origins(flow, instruction), news = 0;
+    bool in_shared = instruction->spaces[0] == PTX_SPACE_SHARED;
+    if (instruction_polls(flow->plan, instruction))
+        origins |= FROM_POLL | (!draws_from_counter(instruction) ? 0
+                                : in_shared                      ? FROM_GROUP_COUNTER
+                                                                 : FROM_GRID_COUNTER);
+    if (in_shared && instruction->form->id == PTX_FORM_ld)
+        origins |= flow->shared_origins;
+    if (in_shared && instruction->form->id == PTX_FORM_st) {
+        news = origins & ~flow->shared_origins;
+        flow->shared_origins |= origins;
+    }
+    for (unsigned r = 0; r < instruction->result_count; r++) {
+        if (instruction->results[r].kind == PTX_OPERAND_REGISTER) {
+            news |= origins & ~flow->origins[instruction->results[r].index];
+            flow->origins[instruction->results[r].index] |= origins;
+        }
+    }
+    return news;
+}
+
+static bool leaves_loop(const PtxKernel *ptx, const PtxBlock *block, uint32_t header) {
+    for (uint32_t s = 0; s < block->successor_count; s++)
+        if (block->successors[s] < header || block->successors[s] >= ptx->blocks[header].loop_end)
+            return true;
+    return ptx->instructions[block->first + block->count - 1].form->id != PTX_FORM_bra;
+}
+
+static LoopKind classify(Flow *flow, uint32_t header) {
+    const PtxKernel *ptx = flow->plan->ptx;
+    const PtxBlock *first = &ptx->blocks[header], *last = &ptx->blocks[first->loop_end - 1];
+    memset(flow->origins, 0, ptx->register_count);
+    flow->shared_origins = 0;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = first->first; i < last->first + last->count; i++)
+            changed |= propagate(flow, &ptx->instructions[i]);
+    }
+    uint8_t of_branches = 0, of_exits = 0;
+    for (const PtxBlock *block = first; block <= last; block++) {
+        if (!block->count ||
+            ptx->instructions[block->first + block->count - 1].form->cost != COST_BRANCH)
+            continue;
+        uint8_t origins = source_origins(flow, &ptx->instructions[block->first + block->count - 1]);
+        of_branches |= origins;
+        /* An exit from an inner loop's body counts; that loop's own end does not. */
+        of_exits |= leaves_loop(ptx, block, header) ? origins : 0;
+    }
+    return of_exits & FROM_GRID_COUNTER    ? LOOP_GRID_QUEUE
+           : of_exits & FROM_GROUP_COUNTER ? LOOP_GROUP_QUEUE
+           : of_branches & FROM_POLL       ? LOOP_WAITS
+                                           : LOOP_PLAIN;
+}
+
+static void find_reads(Plan *plan) {
+    const PtxKernel *ptx = plan->ptx;
+    plan->register_is_read = plan_scratch(plan, ptx->register_count, sizeof(bool));
+    for (const PtxInstruction *instruction = ptx->instructions;
+         instruction < ptx->instructions + ptx->instruction_count; instruction++) {
+        if (instruction->guard.kind == PTX_OPERAND_REGISTER)
+            plan->register_is_read[instruction->guard.index] = true;
+        for (unsigned s = 0; s < instruction->source_count; s++)
+            if (instruction->sources[s].kind == PTX_OPERAND_REGISTER)
+                plan->register_is_read[instruction->sources[s].index] = true;
+    }
+    for (const PtxRoutine *routine = ptx->routines; routine < ptx->routines + ptx->routine_count;
+         routine++)
+        for (uint32_t i = 0; i < routine->function->return_count; i++)
+            if (routine->function->returns[i].kind == PTX_OPERAND_REGISTER)
+                plan->register_is_read[routine->first_register +
+                                       routine->function->returns[i].index] = true;
+}
+
+void plan_find_waits(Plan *plan) {
+    const PtxKernel *ptx = plan->ptx;
+    find_reads(plan);
+    plan->loop_kinds = plan_scratch(plan, ptx->block_count, sizeof *plan->loop_kinds);
+    bool *classified = plan_scratch(plan, ptx->block_count, sizeof *classified);
+    Flow flow = {.plan = plan, .origins = plan_scratch(plan, ptx->register_count, 1)};
+    for (const PtxBlock *block = ptx->blocks; block < ptx->blocks + ptx->block_count; block++) {
+        bool polls = false;
+        for (uint32_t i = 0; i < block->count && block->loop != NONE; i++)
+            polls |= instruction_polls(plan, &ptx->instructions[block->first + i]);
+        /* The innermost loop that the poll steers. */
+        for (uint32_t loop = polls ? block->loop : NONE; loop != NONE;
+             loop = ptx->blocks[loop].outer_loop) {
+            if (!classified[loop])
+                plan->loop_kinds[loop] = classify(&flow, loop);
+            classified[loop] = true;
+            if (plan->loop_kinds[loop] != LOOP_PLAIN) {
+                plan->kernel->has_wait_loops = true;
+                break;
+            }
+        }
+    }
+}

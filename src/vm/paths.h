@@ -1,0 +1,39 @@
+/* Which lanes of a warp run next. Of the paths that are ready, the one at the lowest segment runs,
+   and paths that reach the same segment merge. Lanes that spin or wait let the others pass.
+
+   Functions that return an op return the next one to run, or NULL when the warp stops. */
+#ifndef WW_VM_PATHS_H
+#define WW_VM_PATHS_H
+
+#include "vm/warp.h"
+
+enum { TIME_SLICE = 1 << 16 }; /* instructions */
+
+/* Sets lanes aside. Afterwards, paths_pick or paths_go says what runs. */
+void paths_park(Warp *warp, Path path);
+const Op *paths_pick(Warp *warp);
+const Op *paths_pick_or_yield(Warp *warp); /* yields if the time slice is over */
+
+/* Moves the active lanes to `target`, or divides them between targets. */
+const Op *paths_go(Warp *warp, const Segment *target);
+const Op *paths_split(Warp *warp, LaneMask taken_lanes, const Segment *taken, const Segment *other);
+const Op *paths_scatter(Warp *warp, const Segment *const targets[VM_LANES]);
+
+/* Stops the warp for now, though its active lanes could go on at `resume`. */
+const Op *paths_yield(Warp *warp, const Segment *resume, Yield reason);
+
+/* Ends these lanes' threads. */
+void paths_retire(Warp *warp, LaneMask lanes);
+
+static inline void group_note_yield(Group *group, Yield reason) {
+    group->yield = reason > group->yield ? reason : group->yield;
+}
+
+/* barrier.c and collective.c: lanes have exited, so those who waited for them may go on. */
+void barriers_after_exit(Warp *warp);
+void collectives_complete(Warp *warp);
+
+/* wait.c: whether the warp spent its time slice polling in vain, outside any known wait loop. */
+bool polls_were_in_vain(Warp *warp);
+
+#endif

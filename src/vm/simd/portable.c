@@ -1,0 +1,3 @@
+#define UNIT portable
+#define CHUNK 16
+#include "vm/simd/handlers.h"

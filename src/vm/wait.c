@@ -1,0 +1,55 @@
+/* Loops that wait for other threads or take work from them (lower/waits.c finds them). */
+#include "base/random.h"
+#include "vm/handlers.h"
+#include "vm/paths.h"
+
+void action_note_poll(Warp *warp, const Site *site) {
+    uint64_t digest = warp->active;
+    for (unsigned s = 0; s < site->source_count; s++)
+        FOR_EACH_LANE (lane, operand_is_uniform(warp, site->sources[s]) ? 1 : warp->active)
+            digest =
+                (digest + operand_lane(warp, site->sources[s], lane)) * 0x9e3779b97f4a7c15u + 1;
+    Polls *polls = &warp->polls;
+    polls->this_turn = random_mix(polls->this_turn + digest);
+    polls->repeats += digest == polls->recent[0] || digest == polls->recent[1];
+    polls->recent[polls->count++ % 2] = digest;
+    polls->reached_global |= site->numbers[0];
+}
+
+bool polls_were_in_vain(Warp *warp) {
+    Polls *polls = &warp->polls;
+    bool in_vain = polls->repeats > polls->count / 2;
+    polls->count = polls->repeats = 0;
+    return in_vain;
+}
+
+/* A turn of the loop that saw just what the one before saw only spins. */
+static bool turn_repeats(Warp *warp) {
+    Polls *polls = &warp->polls;
+    bool repeats = polls->this_turn && polls->this_turn == polls->last_turn;
+    polls->last_turn = polls->this_turn;
+    polls->this_turn = 0;
+    return repeats;
+}
+
+static const Op *spin(Warp *warp, const Site *site) {
+    Run *run = warp->group->worker->run;
+    if (warp->polls.reached_global &&
+        !atomic_load_explicit(&run->groups_waited, memory_order_relaxed))
+        run->groups_waited = true;
+    paths_park(warp, (Path){site->next, site, warp->active, PATH_SPINNING, 0});
+    return paths_pick(warp);
+}
+
+const Op *control_wait_turn(Warp *warp, const Site *site) {
+    return turn_repeats(warp) ? spin(warp, site) : paths_go(warp, site->next);
+}
+
+/* On a real GPU all resident warps draw from a queue in turn; here too, or one would drain it. */
+const Op *control_group_queue_turn(Warp *warp, const Site *site) {
+    return turn_repeats(warp) ? spin(warp, site) : paths_yield(warp, site->next, YIELD_IN_GROUP);
+}
+
+const Op *control_grid_queue_turn(Warp *warp, const Site *site) {
+    return turn_repeats(warp) ? spin(warp, site) : paths_yield(warp, site->next, YIELD_SHARING);
+}

@@ -1,0 +1,153 @@
+/* Sets a warp up: its memory, its inputs, and the code that was hoisted out of the kernel. */
+#include "base/util.h"
+#include "vm/group.h"
+#include "vm/paths.h"
+#include "vm/simd/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t parameter_value(const Run *run, const Input *input) {
+    unsigned bits = ptx_type_bits(input->type);
+    uint64_t value = 0, sign = ptx_type_is_signed(input->type) ? UINT64_C(1) << (bits - 1) : 0;
+    memcpy(&value, run->parameters + input->value, bits / 8);
+    return (value ^ sign) - sign;
+}
+
+static uint64_t uniform_special(const Warp *warp, const Input *input) {
+    const Group *group = warp->group;
+    const VmLaunch *launch = group->run->launch;
+    switch (input->special) {
+    case PTX_SPECIAL_NTID: return launch->block[input->value];
+    case PTX_SPECIAL_CTAID: return group->position[input->value];
+    case PTX_SPECIAL_NCTAID: return launch->grid[input->value];
+    case PTX_SPECIAL_WARPID: return warp->index;
+    case PTX_SPECIAL_NWARPID: return 2 * MAX_GROUP_WARPS;
+    case PTX_SPECIAL_SMID: return group->index % MAX(launch->sm_count, 1u);
+    case PTX_SPECIAL_NSMID: return MAX(launch->sm_count, 1u);
+    case PTX_SPECIAL_GRIDID: return 1;
+    case PTX_SPECIAL_ENVREG: return launch->envregs[input->value];
+    case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return launch->dynamic_shared_bytes;
+    default: return group->run->shared_bytes;
+    }
+}
+
+static uint32_t lane_special(PtxSpecial special, unsigned lane) {
+    uint32_t own = 1u << lane, below = own - 1;
+    switch (special) {
+    case PTX_SPECIAL_LANEID: return lane;
+    case PTX_SPECIAL_LANEMASK_EQ: return own;
+    case PTX_SPECIAL_LANEMASK_LT: return below;
+    case PTX_SPECIAL_LANEMASK_LE: return below | own;
+    case PTX_SPECIAL_LANEMASK_GT: return ~(below | own);
+    default: return ~below;
+    }
+}
+
+static void set_input(Warp *warp, const Input *input) {
+    const Run *run = warp->group->run;
+    if (input->kind != INPUT_SPECIAL) {
+        operand_write_uniform(warp, input->operand,
+                              input->kind == INPUT_CONSTANT ? input->value
+                                                            : parameter_value(run, input));
+    } else if (input->special == PTX_SPECIAL_TID) {
+        Slot slot = input->operand.slot;
+        run->kernel->unit->copy_lanes(slot_lanes(warp->registers, slot),
+                                      run->thread_ids[warp->index][input->value]);
+        warp->tags[slot] = run->thread_id_varies[warp->index][input->value] ? TAG_32 : TAG_UNIFORM;
+    } else if (special_varies_by_lane(input->special)) {
+        uint64_t values[VM_LANES];
+        for (unsigned lane = 0; lane < VM_LANES; lane++)
+            values[lane] = lane_special(input->special, lane);
+        operand_write(warp, input->operand, values);
+    } else {
+        operand_write_uniform(warp, input->operand, uniform_special(warp, input));
+    }
+}
+
+static void run_prologue(Warp *warp, Level level) {
+    const Prologue *prologue = &warp->group->run->kernel->prologues[level];
+    for (uint32_t i = 0; i < prologue->input_count; i++)
+        set_input(warp, &prologue->inputs[i]);
+    warp_interpret(warp, prologue->code);
+}
+
+static Warp *create_warp(Group *group) {
+    const Run *run = group->run;
+    const VmKernel *kernel = run->kernel;
+    size_t header = round_up(sizeof(Warp) + kernel->slot_units, 64);
+    size_t registers = round_up((size_t)kernel->slot_units * SLOT_UNIT, 64);
+    size_t mailbox = (size_t)kernel->mailbox_words * VM_LANES * sizeof(uint64_t);
+    Warp *warp = aligned_alloc(64, header + registers + mailbox);
+    if (!warp)
+        return NULL;
+    memset(warp, 0, header + registers + mailbox);
+    warp->registers = (char *)warp + header;
+    warp->mailbox = (void *)(warp->registers + registers);
+    warp->local = kernel->local_bytes ? calloc(kernel->local_bytes, VM_LANES) : NULL;
+    warp->call_stacks = kernel->has_calls ? calloc(VM_LANES, sizeof(CallStack)) : NULL;
+    if ((kernel->local_bytes && !warp->local) || (kernel->has_calls && !warp->call_stacks)) {
+        warp_free(warp);
+        return NULL;
+    }
+    warp->arena_base = run->launch->memory->base;
+    warp->arena_size = run->launch->memory->size;
+    warp->granules = run->launch->memory->granules;
+    warp->regions = run->regions;
+    warp->region_count = run->region_count;
+    warp->tally.warps = 1;
+    warp->prepared_group = UINT64_MAX;
+    warp->group = group;
+    warp->active = ALL_LANES;
+    run_prologue(warp, LEVEL_LAUNCH);
+    return warp;
+}
+
+void warp_free(Warp *warp) {
+    for (unsigned lane = 0; warp->call_stacks && lane < VM_LANES; lane++) {
+        free(warp->call_stacks[lane].frames.items);
+        free(warp->call_stacks[lane].registers.items);
+    }
+    free(warp->call_stacks);
+    free(warp->local);
+    free(warp);
+}
+
+static void reset_stacks(Warp *warp, const Routine *entry) {
+    for (unsigned lane = 0; lane < VM_LANES; lane++) {
+        warp->frame[lane] = 0;
+        warp->stack_top[lane] = entry->frame_bytes;
+    }
+    for (unsigned lane = 0; warp->call_stacks && lane < VM_LANES; lane++)
+        warp->call_stacks[lane].frames.count = warp->call_stacks[lane].registers.count = 0;
+}
+
+Warp *warp_start(Group *group, uint32_t index) {
+    const Run *run = group->run;
+    Warp *warp = group->worker->free_warps;
+    if (warp)
+        group->worker->free_warps = warp->next_free;
+    else if (!(warp = create_warp(group)))
+        return NULL;
+    uint32_t threads = run->group_threads - index * VM_LANES;
+    warp->group = group;
+    warp->index = index;
+    warp->active = warp->alive = threads >= VM_LANES ? ALL_LANES : (1u << threads) - 1;
+    warp->shared = group->shared;
+    warp->watchers = group->watchers;
+    warp->fuel = TIME_SLICE;
+    warp->granted = TIME_SLICE;
+    warp->spun = 0;
+    warp->polls = (Polls){0};
+    if (warp->prepared_group != group->order) {
+        warp->prepared_group = group->order;
+        run_prologue(warp, LEVEL_GROUP);
+    }
+    run_prologue(warp, LEVEL_WARP);
+    const Routine *entry = &run->kernel->routines[run->kernel->ptx->routine_count - 1];
+    if (warp->local || warp->call_stacks)
+        reset_stacks(warp, entry);
+    warp->path_count = 0;
+    paths_park(warp, (Path){.at = entry->entry, .lanes = warp->alive});
+    return warp;
+}

@@ -1,0 +1,11 @@
+#ifndef WW_VM_WORKER_H
+#define WW_VM_WORKER_H
+
+#include "base/progress.h"
+#include "vm/warp.h"
+
+/* Runs groups, as one of `workers` threads, until none is left. With `probing`, it returns as soon
+   as the launch proves big enough for more threads; then it is true, and must be called again. */
+bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progress);
+
+#endif
