@@ -1,0 +1,20 @@
+#include "trace/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+json_t *text_to_json(const char *bytes, size_t length) {
+    json_t *string = json_stringn(bytes, length);
+    char *ascii = string ? NULL : malloc(length + 1);
+    if (!ascii)
+        return string;
+    for (size_t i = 0; i < length; i++)
+        ascii[i] = (unsigned char)bytes[i] < 0x80 ? bytes[i] : '?';
+    string = json_stringn(ascii, length);
+    free(ascii);
+    return string;
+}
+
+json_t *text_string(const char *text) {
+    return text ? text_to_json(text, strlen(text)) : json_null();
+}
