@@ -5,4 +5,5 @@ target_link_libraries(warpwise PRIVATE
   ww_base
   ww_calibrate
   ww_gpu
+  ww_run
 )

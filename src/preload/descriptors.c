@@ -79,7 +79,9 @@ static bool identify(int number, Descriptor *descriptor) {
 }
 
 static bool look_up(int number, Descriptor *descriptor) {
-    bool has_slot = number >= 0 && number < REMEMBERED;
+    if (number < 0)
+        return false;
+    bool has_slot = number < REMEMBERED;
     if (has_slot && known[number].generation == ww_log_generation()) {
         *descriptor = known[number].descriptor;
         return true;

@@ -29,6 +29,7 @@ typedef struct {
     RtTime host_end;   /* by the host's clocks */
     uint64_t work;     /* launches, copies and fills submitted so far */
     VmFaultKind fault; /* of a launch; the runtime has reported it */
+    RtQueue queue;     /* 0: none */
 } RtEvent;
 
 typedef struct {

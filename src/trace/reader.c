@@ -77,7 +77,8 @@ static bool read_pages(FILE *stream, Bytes *bytes, size_t size) {
     size = round_up(size, RECORD_PAGE_BYTES);
     if (!vector_reserve(bytes, size + 1))
         return false;
-    bytes->count += fread(bytes->items + bytes->count, 1, size - bytes->count, stream);
+    if (!feof(stream) && !ferror(stream))
+        bytes->count += fread(bytes->items + bytes->count, 1, size - bytes->count, stream);
     bytes->items[bytes->count] = '\0';
     return true;
 }

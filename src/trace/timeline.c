@@ -170,6 +170,11 @@ static json_t *events_json(const Track *track) {
     return events;
 }
 
+/* A thread inherits the first 15 characters of the program's name. */
+static bool has_own_name(const Track *track) {
+    return track->name && strncmp(track->name, track->process->name, 15) != 0;
+}
+
 static json_t *track_json(const Track *track) {
     const TraceProcess *process = track->process;
     char name[64];
@@ -180,8 +185,7 @@ static json_t *track_json(const Track *track) {
     else if (track->number == process->id)
         snprintf(name, sizeof name, "main thread");
     else
-        snprintf(name, sizeof name, "%s %u",
-                 track->name && strncmp(track->name, process->name, 15) ? track->name : "thread",
+        snprintf(name, sizeof name, "%s %u", has_own_name(track) ? track->name : "thread",
                  track->number);
     return json_pack("{so ss so sI so}", "name", text_string(name), "kind",
                      track->is_queue ? "queue" : "thread", "process",

@@ -1,0 +1,7 @@
+ww_add_component(report LIBS ww_base)
+file(GLOB assets CONFIGURE_DEPENDS page/*)
+foreach(asset IN LISTS assets)
+  get_filename_component(name ${asset} NAME)
+  string(MAKE_C_IDENTIFIER report_${name} symbol)
+  ww_embed_file(ww_report ${symbol} ${asset})
+endforeach()

@@ -1,0 +1,9 @@
+#ifndef WW_RUN_ENVIRONMENT_H
+#define WW_RUN_ENVIRONMENT_H
+
+#include "run/run.h"
+
+/* Sets this process's environment to the one under which programs use the virtual GPU. */
+ww_status environment_set(const Run *run, ww_error *error);
+
+#endif

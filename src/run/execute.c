@@ -1,0 +1,79 @@
+/* Starts the program and outlives it, so that what it recorded is kept however it ends. */
+#include "base/util.h"
+#include "run/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIGNAL_STATUS_BASE = 128 };
+
+/* This process may itself be in a run. */
+static int read_real_clock(clockid_t id, struct timespec *time) {
+    return (int)syscall(SYS_clock_gettime, id, time);
+}
+
+static _Noreturn void become(const Run *run, char *const *command, const sigset_t *mask,
+                             int report) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    board_start(run->board, read_real_clock);
+    execvp(command[0], command);
+    int cause = errno;
+    _exit(write(report, &cause, sizeof cause) < 0);
+}
+
+static int await(pid_t child, const sigset_t *signals) {
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        /* A terminal sends its signals to the program too. */
+        if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
+            info.si_code != SI_KERNEL)
+            kill(child, info.si_signo);
+    }
+    /* One that was sent to the whole group must not end us before the results are written. */
+    while (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
+        continue;
+    return status;
+}
+
+ww_status run_execute(Run *run, char *const *command, ww_error *error) {
+    static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+    int report[2], cause = 0;
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return error_set(error, WW_ERROR_SYSTEM, "cannot make a pipe: %s", strerror(errno));
+    sigset_t signals, previous;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(handled); i++)
+        sigaddset(&signals, handled[i]);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the status would be lost */
+    sigprocmask(SIG_BLOCK, &signals, &previous);
+    run->board->launcher = getpid();
+    pid_t child = fork();
+    if (child == 0)
+        become(run, command, &previous, report[1]);
+    if (child < 0)
+        cause = errno;
+    close(report[1]);
+    if (child > 0) {
+        if (read(report[0], &cause, sizeof cause) != sizeof cause)
+            cause = 0;
+        int status = await(child, &signals);
+        run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        run->status = run->signal ? SIGNAL_STATUS_BASE + run->signal : WEXITSTATUS(status);
+    }
+    close(report[0]);
+    sigprocmask(SIG_SETMASK, &previous, NULL);
+    if (cause == ENOENT && !strchr(command[0], '/') && access(command[0], X_OK) == 0)
+        return error_set(error, WW_ERROR_INPUT, "cannot run %s: it is not in PATH; try ./%s",
+                         command[0], command[0]);
+    return cause
+               ? error_set(error, WW_ERROR_INPUT, "cannot run %s: %s", command[0], strerror(cause))
+               : WW_OK;
+}

@@ -1,0 +1,163 @@
+#include "run/run.h"
+
+#include "base/file.h"
+#include "report/report.h"
+#include "run/environment.h"
+#include "run/merge.h"
+#include "runtime/variables.h"
+#include "trace/chrome.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static ww_status load_gpus(Run *run, ww_error *error) {
+    const RunOptions *options = run->options;
+    char *list = strdup(options->gpus ? options->gpus : DEFAULT_GPU), *rest = list;
+    if (!list)
+        return error_no_memory(error);
+    const char *separators = access(list, F_OK) == 0 ? "" : ","; /* a file's name may have one */
+    ww_status status = WW_OK;
+    for (const char *name; status == WW_OK && (name = strsep(&rest, separators));) {
+        name += strspn(name, " ");
+        if (!*name && (rest || run->gpu_count > 0))
+            continue;
+        status = run->gpu_count == RUN_MAX_GPUS
+                     ? error_set(error, WW_ERROR_LIMIT, "--gpu takes at most %d GPUs", RUN_MAX_GPUS)
+                     : gpu_load(name, options->settings, options->setting_count,
+                                &run->gpus[run->gpu_count++], error);
+    }
+    free(list);
+    return status;
+}
+
+/* A long run should not be lost to a mistyped folder. */
+static ww_status check_writable(const char *path, ww_error *error) {
+    struct stat existing;
+    if (!path || (stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode)))
+        return WW_OK;
+    OutputFile file;
+    ww_status status = output_open(&file, path, error);
+    if (status == WW_OK)
+        output_discard(&file);
+    return status;
+}
+
+static ww_status make_directory(Run *run, ww_error *error) {
+    const char *named = getenv("TMPDIR"), *parent = named && *named ? named : P_tmpdir;
+    char absolute[PATH_MAX], pattern[sizeof run->directory];
+    if (!realpath(parent, absolute) ||
+        snprintf(pattern, sizeof pattern, "%s/warpwise-XXXXXX", absolute) < 0 || !mkdtemp(pattern))
+        return error_set(error, WW_ERROR_SYSTEM, "cannot make a folder in %s: %s", parent,
+                         strerror(errno));
+    memcpy(run->directory, pattern, sizeof pattern);
+    return WW_OK;
+}
+
+ww_status run_write_file(const Run *run, const char *name, const void *bytes, size_t size,
+                         ww_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", run->directory, name);
+    OutputFile file;
+    ww_status status = output_open(&file, path, error);
+    if (status != WW_OK)
+        return status;
+    fwrite(bytes, 1, size, file.stream);
+    return output_commit(&file, error);
+}
+
+static ww_status make_board(Run *run, ww_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" BOARD_FILE, run->directory);
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    void *board = file < 0 || (errno = posix_fallocate(file, 0, sizeof(Board))) != 0
+                      ? MAP_FAILED
+                      : mmap(NULL, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    ww_status status = WW_OK;
+    if (board == MAP_FAILED)
+        status = error_set(error, WW_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
+    else
+        run->board = board;
+    if (file >= 0)
+        close(file);
+    return status;
+}
+
+ww_status run_start(Run *run, const RunOptions *options, ww_error *error) {
+    *run = (Run){.options = options};
+    ww_status status = load_gpus(run, error);
+    const char *outputs[] = {options->json, options->trace, options->html};
+    for (int i = 0; status == WW_OK && i < 3; i++)
+        status = check_writable(outputs[i], error);
+    if (status == WW_OK)
+        status = make_directory(run, error);
+    if (status == WW_OK)
+        status = make_board(run, error);
+    if (status == WW_OK)
+        status =
+            run_write_file(run, GPUS_FILE, run->gpus, run->gpu_count * sizeof *run->gpus, error);
+    return status == WW_OK ? environment_set(run, error) : status;
+}
+
+static ww_status write_results(const RunOptions *options, const Trace *trace, json_t *result,
+                               ww_error *error) {
+    ww_status status = WW_OK;
+    if (options->json)
+        status = file_write_json(options->json, json_incref(result), error);
+    if (status == WW_OK && options->trace)
+        status = chrome_write(trace, options->trace, error);
+    if (status == WW_OK && options->html)
+        status = report_write_html(&result, 1, options->html, error);
+    return status;
+}
+
+ww_status run_publish(Run *run, ww_error *error) {
+    Trace trace;
+    ww_status status = trace_open(&trace, run->directory, error);
+    if (status != WW_OK)
+        return status;
+    json_t *result;
+    status = merge_run(run, &trace, &result, error);
+    if (status == WW_OK) {
+        if (run->status == 0 && json_array_size(json_object_get(result, "faults")) > 0)
+            run->status = 1;
+        report_print(result, stderr);
+        status = write_results(run->options, &trace, result, error);
+        json_decref(result);
+    }
+    trace_close(&trace);
+    return status;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void run_end(Run *run) {
+    enum { OPEN_FOLDERS = 8 };
+    if (run->board)
+        munmap(run->board, sizeof *run->board);
+    if (*run->directory)
+        nftw(run->directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    run->board = NULL;
+    *run->directory = '\0';
+}
+
+ww_status run_program(const RunOptions *options, int *exit_status, ww_error *error) {
+    Run run;
+    ww_status status = run_start(&run, options, error);
+    if (status == WW_OK)
+        status = run_execute(&run, options->command, error);
+    if (status == WW_OK)
+        status = run_publish(&run, error);
+    run_end(&run);
+    *exit_status = run.status;
+    return status;
+}

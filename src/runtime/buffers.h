@@ -1,0 +1,27 @@
+/* The runtime's own view of allocations. */
+#ifndef WW_RUNTIME_BUFFERS_H
+#define WW_RUNTIME_BUFFERS_H
+
+#include "runtime/memory.h"
+#include "vm/vm.h"
+
+/* As ww_rt_allocate, but it takes no time. `label` names it in faults, and may be NULL. */
+ww_status buffer_allocate(RtMemoryKind kind, uint64_t size, uint32_t flags, const char *label,
+                          void **pointer, ww_error *error);
+bool buffer_free(void *pointer);
+VmMemoryMap buffer_map(void);
+
+/* Notes that a copy involves the allocation at `pointer`, and says whether one did before. */
+bool buffer_note_copy(const void *pointer);
+
+enum { BUFFER_LABEL_SIZE = 96 };
+typedef struct {
+    RtAllocation allocation;
+    char label[BUFFER_LABEL_SIZE]; /* empty for the program's own allocations */
+    bool is_freed;
+} NearbyBuffer;
+
+/* The buffer that a stray address was most likely meant for, of those live or lately freed. */
+bool buffer_find_nearby(uint64_t address, NearbyBuffer *nearby);
+
+#endif

@@ -1,0 +1,195 @@
+#include "runtime/schedule.h"
+
+#include "base/vector.h"
+#include "runtime/engine.h"
+
+/* A driver holds about this many commands of a queue; after that, a call waits for room. */
+enum { QUEUE_DEPTH = 1024 };
+
+/* The end of some work. */
+typedef struct {
+    Moment time;
+    RtQueue queue;
+} Finish;
+
+typedef struct {
+    bool is_live;
+    RtApi api;
+    RtQueueKind kind;
+    Moment end;   /* of all its commands */
+    Moment gate;  /* no later command starts before this */
+    Moment batch; /* the end of the commands before the latest half of QUEUE_DEPTH */
+    uint64_t submitted;
+} Queue;
+
+static struct {
+    VECTOR(Queue) queues;
+    size_t first_free; /* no queue before this one is free */
+    struct {
+        Engine host, timer;
+    } engines[ENGINE_NONE];
+    Finish all, legacy, blocking;
+    uint64_t events, work;
+} schedule;
+
+static Moment later(Moment a, Moment b) {
+    return (Moment){MAX(a.host, b.host), MAX(a.timer, b.timer)};
+}
+
+static Moment plus(Moment moment, RtTime time) {
+    return (Moment){moment.host + time, moment.timer + time};
+}
+
+static void extend(Finish *finish, Finish other) {
+    if (other.time.host > finish->time.host)
+        finish->queue = other.queue;
+    finish->time = later(finish->time, other.time);
+}
+
+static Queue *find_queue(RtQueue id) {
+    Queue *queue = id >= 1 && id <= schedule.queues.count ? &schedule.queues.items[id - 1] : NULL;
+    return queue && queue->is_live ? queue : NULL;
+}
+
+ww_status ww_rt_queue_create(RtApi api, RtQueueKind kind, RtQueue *queue, ww_error *error) {
+    RT_LOCK(device_lock);
+    size_t index = schedule.first_free;
+    while (index < schedule.queues.count && schedule.queues.items[index].is_live)
+        index++;
+    if (index == schedule.queues.count && !vector_push(&schedule.queues, (Queue){0}))
+        return error_no_memory(error);
+    schedule.queues.items[index] = (Queue){.is_live = true, .api = api, .kind = kind};
+    schedule.first_free = index + 1;
+    *queue = index + 1;
+    return WW_OK;
+}
+
+void ww_rt_queue_free(RtQueue id) {
+    RT_LOCK(device_lock);
+    Queue *queue = find_queue(id);
+    if (queue) {
+        queue->is_live = false;
+        schedule.first_free = MIN(schedule.first_free, id - 1);
+    }
+}
+
+bool schedule_queue_api(RtQueue id, RtApi *api) {
+    const Queue *queue = find_queue(id);
+    if (queue)
+        *api = queue->api;
+    return queue != NULL;
+}
+
+static RtEvent event_at(Finish finish) {
+    RtTime time = finish.time.timer;
+    return (RtEvent){++schedule.events, time,          time,          time,
+                     finish.time.host,  schedule.work, VM_FAULT_NONE, finish.queue};
+}
+
+RtEvent ww_rt_queue_event(RtQueue id) {
+    RT_LOCK(device_lock);
+    const Queue *queue = find_queue(id);
+    if (!queue)
+        return event_at(schedule.all);
+    Finish finish = {queue->end, id};
+    if (queue->kind == RT_QUEUE_LEGACY)
+        extend(&finish, schedule.blocking);
+    return event_at(finish);
+}
+
+RtEvent ww_rt_host_event(void) {
+    RT_LOCK(device_lock);
+    return event_at((Finish){.time = ww_clock_now()});
+}
+
+static void wait_for_room(Queue *queue) {
+    if (++queue->submitted % (QUEUE_DEPTH / 2) != 0)
+        return;
+    ww_clock_advance_to(queue->batch);
+    queue->batch = queue->end;
+}
+
+/* The latest of what a command must wait for on other queues. */
+static Finish prerequisites(const RtCommand *command, const Queue *queue) {
+    Finish latest = {0};
+    for (size_t i = 0; i < command->wait_count; i++) {
+        const RtEvent *event = &command->waits[i];
+        extend(&latest, (Finish){{event->host_end, event->end}, event->queue});
+    }
+    if (queue->kind == RT_QUEUE_LEGACY)
+        extend(&latest, schedule.blocking);
+    if (queue->kind == RT_QUEUE_BLOCKING)
+        extend(&latest, schedule.legacy);
+    return latest;
+}
+
+static Moment book(const Work *work, Moment ready, RtTime duration) {
+    if (work->engine == ENGINE_NONE)
+        return ready;
+    bool shares_engine = work->engine == ENGINE_DOWNLOAD && runtime.gpus[0].device_copy_engines < 2;
+    __auto_type engines = &schedule.engines[shares_engine ? ENGINE_UPLOAD : work->engine];
+    return (Moment){engine_book(&engines->host, ready.host, duration, work->share),
+                    engine_book(&engines->timer, ready.timer, duration, work->share)};
+}
+
+static void trace_dependence(RtQueue from_queue, RtTime from, RtQueue to_queue, RtTime to) {
+    if (from_queue && from_queue != to_queue)
+        ww_log_write(RECORD_DEPENDENCE, &(DependenceRecord){from, to, from_queue, to_queue},
+                     sizeof(DependenceRecord), NULL);
+}
+
+static void trace(const RtCommand *command, Work *work, RtTime submitted, RtTime start) {
+    for (size_t i = 0; i < command->wait_count; i++)
+        trace_dependence(command->waits[i].queue, command->waits[i].host_end, command->queue,
+                         start);
+    if (!work->is_traced)
+        return;
+    CommandRecord *record = &work->record;
+    record->span.start = start;
+    record->span.end = start + rt_time(work->seconds);
+    record->span.thread = ww_log_thread();
+    record->submitted = submitted;
+    record->queue = command->queue;
+    ww_log_write(RECORD_COMMAND, record, sizeof *record, NULL);
+}
+
+static void finish_on_queue(const RtCommand *command, Queue *queue, Moment end, RtTime gap) {
+    Finish finish = {end, command->queue};
+    queue->end = later(queue->end, end);
+    if (queue->kind != RT_QUEUE_OUT_OF_ORDER || command->kind == RT_COMMAND_BARRIER)
+        queue->gate = plus(end, gap);
+    extend(&schedule.all, finish);
+    if (queue->kind == RT_QUEUE_LEGACY)
+        extend(&schedule.legacy, finish);
+    if (queue->kind == RT_QUEUE_BLOCKING)
+        extend(&schedule.blocking, finish);
+}
+
+RtEvent schedule_work(const RtCommand *command, Work *work) {
+    Queue *queue = find_queue(command->queue);
+    bool is_marker = command->kind == RT_COMMAND_MARKER || command->kind == RT_COMMAND_BARRIER;
+    RtTime submitted = ww_clock_now().host, duration = rt_time(work->seconds);
+    wait_for_room(queue);
+    rt_spend(work->call_seconds);
+    Moment queued = ww_clock_now();
+
+    Moment ready = later(plus(queued, rt_time(work->start_seconds)), queue->gate);
+    if (is_marker && command->wait_count == 0)
+        ready = later(ready, queue->end);
+    Finish awaited = prerequisites(command, queue);
+    bool is_held_up = command->wait_count == 0 && awaited.time.host > ready.host;
+    Moment start = book(work, later(ready, awaited.time), duration), end = plus(start, duration);
+    finish_on_queue(command, queue, end, rt_time(work->gap_seconds));
+    if (work->blocks_host)
+        ww_clock_advance_to(end);
+
+    if (is_held_up)
+        trace_dependence(awaited.queue, awaited.time.host, command->queue, start.host);
+    trace(command, work, submitted, start.host);
+    schedule.work += !is_marker;
+    RtEvent event = event_at((Finish){end, command->queue});
+    event.queued = queued.timer;
+    event.start = start.timer;
+    event.fault = work->fault;
+    return event;
+}
