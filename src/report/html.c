@@ -3,8 +3,9 @@
 #include "base/util.h"
 #include "report/report.h"
 
-extern const char report_style_css[], report_dom_js[], report_charts_js[], report_timeline_js[],
-    report_kernels_js[], report_overview_js[], report_main_js[];
+extern const char report_style_css[], report_dom_js[], report_charts_js[], report_tracks_js[],
+    report_painter_js[], report_timeline_js[], report_kernels_js[], report_overview_js[],
+    report_main_js[];
 
 /* In JSON these can only be within strings, where an escape keeps them from being read as markup.
  */
@@ -19,8 +20,9 @@ static int write_escaped(const char *text, size_t size, void *stream) {
 }
 
 ww_status report_write_html(json_t *const *runs, size_t count, const char *path, ww_error *error) {
-    const char *const scripts[] = {report_dom_js,     report_charts_js,   report_timeline_js,
-                                   report_kernels_js, report_overview_js, report_main_js};
+    const char *const scripts[] = {report_dom_js,      report_charts_js,   report_tracks_js,
+                                   report_painter_js,  report_timeline_js, report_kernels_js,
+                                   report_overview_js, report_main_js};
     OutputFile file;
     ww_status status = output_open(&file, path, error);
     if (status != WW_OK)

@@ -1,0 +1,80 @@
+// Elements, units and tables. Text only ever enters the page as text nodes.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element[name] = value;
+    else if (value !== undefined) element.setAttribute(name, value);
+  }
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+// The parser knows the namespace, which spares the page an address that looks like a link.
+const SVG = new DOMParser().parseFromString("<svg>", "text/html").body.firstChild.namespaceURI;
+const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS(SVG, tag), attributes, children);
+
+const list = (value) => (Array.isArray(value) ? value : []);
+const sum = (items, value) => items.reduce((total, item) => total + (value(item) || 0), 0);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const lastPart = (path) => String(path).split("/").pop();
+
+function scaled(value, units) {
+  if (!Number.isFinite(value)) return "–";
+  let unit = 0;
+  for (; unit < units.length - 1 && Math.abs(value) >= 999.5; unit++) value /= 1000;
+  const decimals = unit === 0 || Math.abs(value) >= 99.95 ? 0 : Math.abs(value) >= 9.995 ? 1 : 2;
+  return value.toFixed(decimals) + units[unit];
+}
+const time = (seconds) => (seconds === 0 ? "0 s" : scaled(seconds * 1e9, [" ns", " µs", " ms", " s"]));
+const bytes = (value) => scaled(value, [" B", " kB", " MB", " GB", " TB", " PB"]);
+const rate = (value) => (value > 0 && Number.isFinite(value) ? bytes(value) + "/s" : "–");
+const flops = (value) => (value > 0 ? scaled(value, [" ", " k", " M", " G", " T", " P"]) + "FLOP/s" : "–");
+const count = (value) => (Number.isFinite(value) ? Math.round(value).toLocaleString("en") : "–");
+const percent = (share) =>
+  !Number.isFinite(share) ? "–" : (100 * share).toFixed(share > 0 && share < 0.095 ? 1 : 0) + "%";
+const band = (prediction) => (prediction.high ? `${time(prediction.low)} – ${time(prediction.high)}` : "–");
+
+// A long name loses its template arguments and namespaces.
+function shortName(name) {
+  if (name.length <= 44) return name;
+  return name.split("<")[0].split("::").pop() + (name.includes("<") ? "<…>" : "");
+}
+
+function card(id, title, note, ...children) {
+  const heading = html("div", { class: "heading" }, html("h2", {}, title), html("span", { class: "note" }, note));
+  return html("section", { id }, heading, children);
+}
+
+// `columns`: {title, value(row), show(value, row), left}. A click on a title sorts by its value.
+function sortableTable(columns, rows, { sortBy, onChoose } = {}) {
+  const body = html("tbody");
+  const activate = (action) => ({
+    tabindex: 0,
+    onclick: action,
+    onkeydown: (event) => { if (event.key === "Enter") action(); },
+  });
+  const items = rows.map((row) => ({
+    row,
+    element: html("tr", onChoose ? activate(() => onChoose(row)) : {}, columns.map((column) => {
+      const value = column.value(row);
+      const attributes = column.left ? { class: "left name", title: typeof value === "string" ? value : undefined } : {};
+      return html("td", attributes, column.show ? column.show(value, row) : value);
+    })),
+  }));
+  function sort(index) {
+    const was = heads[index].getAttribute("aria-sort");
+    const ascends = was ? was === "descending" : typeof columns[index].value(rows[0]) === "string";
+    heads.forEach((head) => head.removeAttribute("aria-sort"));
+    heads[index].setAttribute("aria-sort", ascends ? "ascending" : "descending");
+    const key = (item) => columns[index].value(item.row) || 0;
+    items.sort((a, b) => (ascends ? 1 : -1) * (key(a) < key(b) ? -1 : key(a) > key(b) ? 1 : 0));
+    body.replaceChildren(...items.map((item) => item.element));
+  }
+  const heads = columns.map((column, index) =>
+    html("th", { class: column.left ? "left" : undefined, ...activate(() => sort(index)) }, column.title));
+  body.append(...items.map((item) => item.element));
+  if (sortBy && rows.length) sort(columns.findIndex((column) => column.title === sortBy));
+  const table = html("div", { class: "scroll" }, html("table", { class: "list" }, html("thead", {}, html("tr", {}, heads)), body));
+  table.mark = (row) => items.forEach((item) => item.element.setAttribute("aria-selected", item.row === row));
+  return table;
+}

@@ -1,0 +1,124 @@
+// Where the time went, findings, faults, and comparisons of runs and GPUs.
+
+const USES = [
+  ["kernels", "kernels", "kernel"], ["copies", "copies", "copy"], ["files", "files", "file"],
+  ["network", "network", "net"], ["calls", "API calls", "api"], ["host", "host code", "host"],
+];
+const usesOf = (run) =>
+  USES.map(([key, name, color]) => ({ name, color, seconds: (run.breakdown ?? run.seconds)[key] })).filter((use) => use.seconds > 0);
+
+function summaryCard(run) {
+  const { total, host, kernels, copies } = run.seconds;
+  const all = list(run.gpus)[0]?.kernels;
+  const tile = (name, value, note) => html("div", { class: "tile" }, html("span", {}, name), html("b", {}, value), html("span", {}, note));
+  const uses = usesOf(run).map((use) => ({ ...use, text: `${time(use.seconds)}, ${percent(use.seconds / total)}` }));
+  return card("summary", "Where the time went", `predicted for ${run.product ?? run.gpu} ${list(run.settings).join(" ")}`,
+    html("div", { class: "tiles" },
+      tile("Whole run", time(total), run.status ? `exit status ${run.status}` : ""),
+      tile("GPU busy", percent(1 - host / total), `idle for ${time(host)}`),
+      tile("Kernels", time(kernels), all?.high ? band(all) : ""),
+      tile("Copies", time(copies), run.copies && bytes(sum(list(run.copies), (copy) => copy.bytes)))),
+    stackedBar(uses, total), legend(uses));
+}
+
+function findingsCard(run) {
+  const findings = list(run.findings).map((finding) => html("div", { class: "finding" },
+    html("div", { class: "gain" }, "−" + time(finding.gain_seconds), html("small", {}, `${percent(finding.gain_seconds / run.seconds.total)} of the run`)),
+    html("div", {}, html("b", {}, finding.title), html("p", { class: "soft" }, finding.text))));
+  return card("findings", "Findings", "each gain is predicted for that change alone",
+    findings.length ? findings : html("p", { class: "soft" }, "Nothing stands out in how the program uses the GPU."));
+}
+
+function alertCards(run) {
+  const warnings = [
+    run.signal > 0 && `The program was ended by signal ${run.signal}. This is what it had done.`,
+    run.estimate && "With --estimate only a sample of the groups ran, so the program's outputs are not valid.",
+    run.lost_records > 0 && `${count(run.lost_records)} records were lost. Was the temporary folder full?`,
+  ].filter(Boolean);
+  const faults = run.faults.map((fault) => html("p", {},
+    html("b", { class: "bad" }, fault.kind), " in ", html("b", {}, shortName(String(fault.kernel))),
+    fault.file && [" at ", html("code", {}, `${fault.file}:${fault.line}`)],
+    fault.launches > 1 && `, in ${count(fault.launches)} launches`, ": ", fault.message));
+  return [
+    warnings.length > 0 && card("warnings", "Warnings", "", warnings.map((text) => html("p", {}, text))),
+    faults.length > 0 && card("faults", "Faults", "results and times after a fault are not to be trusted", html("div", { class: "scroll" }, faults)),
+  ].filter(Boolean).map((section) => fill(section, { class: "alert" }, []));
+}
+
+function hostCards(run) {
+  const counted = [
+    { title: "Count", value: (row) => row.count, show: count },
+    { title: "Time", value: (row) => row.seconds, show: time },
+  ];
+  const table = (id, title, rows, columns) =>
+    list(rows).length > 0 && card(id, title, "", sortableTable(columns, rows, { sortBy: "Time" }));
+  return html("div", { class: "columns" },
+    table("copies", "Copies", run.copies, [
+      { title: "Kind", value: (row) => row.kind, left: true }, ...counted,
+      { title: "Size", value: (row) => row.bytes, show: bytes },
+      { title: "Rate", value: (row) => row.bytes / row.seconds, show: rate },
+    ]),
+    table("calls", "API calls", run.calls, [{ title: "Call", value: (row) => row.name, left: true }, ...counted]),
+    table("io", "Files and sockets", run.io, [
+      { title: "Name", value: (row) => row.name, show: lastPart, left: true }, ...counted,
+      { title: "Size", value: (row) => row.bytes_read + row.bytes_written, show: bytes },
+    ]));
+}
+
+function change(seconds, base) {
+  const ratio = base / seconds;
+  if (!(ratio > 0) || !Number.isFinite(ratio)) return "";
+  if (Math.abs(ratio - 1) < 0.005) return html("span", { class: "soft" }, " same");
+  return html("span", { class: ratio > 1 ? "good" : "bad" }, ` ${Math.max(ratio, 1 / ratio).toFixed(2)}× ${ratio > 1 ? "faster" : "slower"}`);
+}
+
+// `rows`: {name, cells}, with a cell {seconds, text, note} for each title, or none.
+function comparisonTable(titles, rows) {
+  const column = (title, index) => ({
+    title, left: true,
+    value: (row) => row.cells[index]?.seconds,
+    show: (seconds, { cells }) => cells[index]?.text ?? [
+      time(seconds), index > 0 && change(seconds, cells[0]?.seconds),
+      cells[index]?.note && html("span", { class: "soft" }, " · " + cells[index].note),
+    ],
+  });
+  return sortableTable([{ title: "", value: (row) => row.name, show: shortName, left: true }, ...titles.map(column)], rows);
+}
+
+function gpusCard(run) {
+  const gpus = list(run.gpus);
+  if (gpus.length < 2) return null;
+  const cell = (prediction, refused) =>
+    refused > 0 ? { text: "does not fit" } : { seconds: prediction.seconds, note: resourceName(prediction.limiter) };
+  const upgrade = ({ seconds, upgrade: best }) => `${resourceName(best.resource)}, −${percent(1 - best.seconds / seconds)}`;
+  return card("gpus", "GPUs compared", gpus.some((gpu) => !gpu.validated) && "* predictions were not checked on this GPU",
+    comparisonTable(gpus.map((gpu) => gpu.gpu + (gpu.validated ? "" : "*")), [
+      ...run.kernels.map((kernel) => ({ name: kernel.name, cells: list(kernel.gpus).map((on) => cell(on, on.refused)) })),
+      { name: "All kernels", cells: gpus.map((gpu) => cell(gpu.kernels, gpu.refused)) },
+      { name: "Error band", cells: gpus.map((gpu) => ({ text: band(gpu.kernels) })) },
+      { name: "Copies", cells: gpus.map((gpu) => ({ seconds: gpu.copy_seconds })) },
+      { name: "Best to double", cells: gpus.map((gpu) => ({ text: upgrade(gpu.kernels) })) },
+    ]));
+}
+
+const runTitle = (run, index) => `${run.file ?? "run " + (index + 1)} (${run.gpu})`;
+
+function runsCard(runs) {
+  const longest = Math.max(...runs.map((run) => run.seconds.total));
+  const names = new Set(runs.flatMap((run) => run.kernels.map((kernel) => kernel.name)));
+  const kernelCell = (run, name) => {
+    const found = run.kernels.filter((kernel) => kernel.name === name);
+    return found.length ? { seconds: sum(found, (kernel) => kernel.seconds), note: resourceName(found[0].limiter) } : undefined;
+  };
+  const parts = [["total", "Whole run"], ["host", "GPU idle"], ["copies", "Copies"], ["kernels", "All kernels"]];
+  return card("comparison", "Runs compared", "each against the first", html("div", { class: "stack" },
+    html("div", {},
+      html("div", { class: "bars" }, runs.map((run, i) =>
+        [html("span", {}, runTitle(run, i)), stackedBar(usesOf(run), longest), html("span", {}, time(run.seconds.total))])),
+      legend(USES.map(([, name, color]) => ({ name, color })))),
+    comparisonTable(runs.map(runTitle), [
+      ...parts.map(([key, name]) => ({ name, cells: runs.map((run) => ({ seconds: run.seconds[key] })) })),
+      ...[...names].map((name) => ({ name, cells: runs.map((run) => kernelCell(run, name)) })),
+      { name: "Faults", cells: runs.map((run) => ({ text: count(run.faults.length) })) },
+    ])));
+}
