@@ -1,0 +1,218 @@
+/* Building, compiling and linking. They finish before they return, but run without the lock. */
+#include "opencl/program.h"
+
+#include <stdio.h>
+
+typedef void(CL_CALLBACK *BuildCallback)(cl_program, void *);
+
+typedef struct {
+    cl_int bad_options, failure; /* the entry point's error codes */
+    BuildCallback notify;
+    void *user_data;
+    ww_status status;
+    Binary *binary; /* NULL: the program keeps the one that it was made from */
+    char *log;
+} Build;
+
+static cl_int check_build(const Build *build, cl_uint device_count, const cl_device_id *devices) {
+    TRY(device_check_list(device_count, devices));
+    return build->notify || !build->user_data ? CL_SUCCESS : CL_INVALID_VALUE;
+}
+
+static const char *copy_text(cl_program program, const char *text) {
+    return arena_strndup(&program->object.arena, text, strlen(text));
+}
+
+static bool keep_text(cl_program program, const char *file, const char *name, const char *text) {
+    RtSource copy = {copy_text(program, file), copy_text(program, name), copy_text(program, text)};
+    return copy.file && copy.name && copy.text && vector_push(&program->texts, copy);
+}
+
+static cl_int begin_build(cl_program program, const char *options) {
+    REQUIRE(program->status != CL_BUILD_IN_PROGRESS && !program->kernel_objects &&
+                !program->link_readers,
+            CL_INVALID_OPERATION);
+    program->options = copy_text(program, options ? options : "");
+    REQUIRE(program->options, CL_OUT_OF_HOST_MEMORY);
+    if (program->module)
+        ww_rt_module_free(program->module);
+    program->module = NULL;
+    if (program->source.text) {
+        binary_free(program->binary);
+        program->binary = NULL;
+        program->texts.count = 0;
+        RtSource own = {program->source.name, program->source.name, program->source.text};
+        REQUIRE(vector_push(&program->texts, own), CL_OUT_OF_HOST_MEMORY);
+    }
+    program->status = CL_BUILD_IN_PROGRESS;
+    object_hold(program);
+    return CL_SUCCESS;
+}
+
+static ww_status load_module(cl_program program, char **log) {
+    RtModuleText text = {.api = RT_API_OPENCL,
+                         .name = program->source.name ? program->source.name : "program",
+                         .texts = &program->binary->code,
+                         .text_count = 1,
+                         .sources = program->texts.items,
+                         .source_count = program->texts.count};
+    ww_error error;
+    if (ww_rt_module_load(&text, &program->module, &error) == WW_OK)
+        return WW_OK;
+    compile_log_error(&error, log);
+    return WW_ERROR_INPUT;
+}
+
+static cl_int end_build(cl_program program, Build *build) {
+    if (build->binary) {
+        binary_free(program->binary);
+        program->binary = build->binary;
+    }
+    if (build->status == WW_OK && program->binary->kind == BINARY_EXECUTABLE)
+        build->status = load_module(program, &build->log);
+    free(program->log);
+    program->log = build->log;
+    program->status = build->status == WW_OK ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
+    if (build->notify) {
+        int depth = api_begin_callback();
+        build->notify(program, build->user_data);
+        api_end_callback(depth);
+    }
+    object_drop(program);
+    switch (build->status) {
+    case WW_OK: return CL_SUCCESS;
+    case WW_ERROR_ARGUMENT: return build->bad_options;
+    case WW_ERROR_MEMORY: return CL_OUT_OF_HOST_MEMORY;
+    default: return build->failure;
+    }
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                      const char *options, BuildCallback pfn_notify, void *user_data) {
+    API_CALL;
+    Build build = {CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE, pfn_notify,
+                   .user_data = user_data};
+    REQUIRE_OBJECT(program_class, program);
+    TRY(check_build(&build, num_devices, device_list));
+    REQUIRE(program->source.text || program->binary, CL_INVALID_OPERATION);
+    TRY(begin_build(program, options));
+    const Binary *given = program->binary;
+    api_unlock();
+    if (!given) {
+        build.status = compile_executable(program->source, options, &build.binary, &build.log);
+    } else {
+        build.status = compile_check_options(options, &build.log);
+        if (build.status == WW_OK && given->kind != BINARY_EXECUTABLE)
+            build.status = compile_link(&given, 1, NULL, &build.binary, &build.log);
+    }
+    api_lock();
+    return end_build(program, &build);
+}
+
+/* The copies stay valid without the lock. */
+static CompileSource *keep_headers(cl_program program, cl_uint count, const cl_program *headers,
+                                   const char **names) {
+    CompileSource *kept = arena_alloc(&program->object.arena, count + 1, sizeof *kept);
+    for (cl_uint i = 0; kept && i < count; i++) {
+        char *path;
+        if (asprintf(&path, COMPILE_HEADER_FOLDER "/%s", names[i]) < 0)
+            return NULL;
+        bool is_kept = keep_text(program, path, names[i], headers[i]->source.text);
+        free(path);
+        if (!is_kept)
+            return NULL;
+        const RtSource *text = &program->texts.items[program->texts.count - 1];
+        kept[i] = (CompileSource){text->name, text->text};
+    }
+    return kept;
+}
+
+cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                        const char *options, cl_uint num_input_headers,
+                        const cl_program *input_headers, const char **header_include_names,
+                        BuildCallback pfn_notify, void *user_data) {
+    API_CALL;
+    Build build = {CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE, pfn_notify, user_data,
+                   .status = WW_ERROR_MEMORY};
+    cl_uint count = num_input_headers;
+    REQUIRE_OBJECT(program_class, program);
+    TRY(check_build(&build, num_devices, device_list));
+    REQUIRE(!count == !input_headers && !count == !header_include_names, CL_INVALID_VALUE);
+    for (cl_uint i = 0; i < count; i++) {
+        REQUIRE_OBJECT(program_class, input_headers[i]);
+        REQUIRE(header_include_names[i], CL_INVALID_VALUE);
+        REQUIRE(input_headers[i]->source.text, CL_INVALID_OPERATION);
+    }
+    REQUIRE(program->source.text, CL_INVALID_OPERATION);
+    TRY(begin_build(program, options));
+    const CompileSource *headers =
+        keep_headers(program, count, input_headers, header_include_names);
+    api_unlock();
+    if (headers)
+        build.status =
+            compile_object(program->source, headers, count, options, &build.binary, &build.log);
+    api_lock();
+    return end_build(program, &build);
+}
+
+static void link_inputs(cl_program program, cl_uint count, const cl_program *inputs, Build *build) {
+    const Binary **binaries = arena_alloc(&program->object.arena, count, sizeof(const Binary *));
+    bool ready = binaries;
+    for (cl_uint i = 0; i < count; i++) {
+        cl_program input = object_hold(inputs[i]);
+        input->link_readers++;
+        if (ready)
+            binaries[i] = input->binary;
+        for (const RtSource *text = input->texts.items;
+             ready && text != input->texts.items + input->texts.count; text++)
+            ready = keep_text(program, text->file, text->name, text->text);
+    }
+    api_unlock();
+    if (ready)
+        build->status =
+            compile_link(binaries, count, program->options, &build->binary, &build->log);
+    api_lock();
+    for (cl_uint i = 0; i < count; i++) {
+        inputs[i]->link_readers--;
+        object_drop(inputs[i]);
+    }
+}
+
+/* A link that fails still yields a program, for its log. */
+static cl_int link_program(cl_context context, const char *options, cl_uint count,
+                           const cl_program *inputs, Build *build, cl_program *result) {
+    REQUIRE(count && inputs, CL_INVALID_VALUE);
+    for (cl_uint i = 0; i < count; i++) {
+        REQUIRE_OBJECT(program_class, inputs[i]);
+        REQUIRE(inputs[i]->status != CL_BUILD_IN_PROGRESS && inputs[i]->binary &&
+                    inputs[i]->binary->kind != BINARY_EXECUTABLE,
+                CL_INVALID_OPERATION);
+    }
+    cl_program program = object_create(&program_class, sizeof *program, context);
+    REQUIRE(program, CL_OUT_OF_HOST_MEMORY);
+    cl_int code = begin_build(program, options);
+    if (code == CL_SUCCESS) {
+        link_inputs(program, count, inputs, build);
+        code = end_build(program, build);
+    }
+    if (code == CL_SUCCESS || code == CL_LINK_PROGRAM_FAILURE)
+        *result = program;
+    else
+        object_release(&program_class, program);
+    return code;
+}
+
+cl_program clLinkProgram(cl_context context, cl_uint num_devices, const cl_device_id *device_list,
+                         const char *options, cl_uint num_input_programs,
+                         const cl_program *input_programs, BuildCallback pfn_notify,
+                         void *user_data, cl_int *errcode_ret) {
+    API_CALL;
+    Build build = {CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE, pfn_notify, user_data,
+                   .status = WW_ERROR_MEMORY};
+    cl_int code = object_is(&context_class, context) ? check_build(&build, num_devices, device_list)
+                                                     : CL_INVALID_CONTEXT;
+    RETURN_CREATED(cl_program, errcode_ret,
+                   code ? code
+                        : link_program(context, options, num_input_programs, input_programs, &build,
+                                       &created));
+}
