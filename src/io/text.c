@@ -16,14 +16,17 @@
 
 enum { READ_STEP = 64 * 1024 };
 
+typedef VECTOR(char) Buffer;
+
 struct TextReader {
     const char *path;
     gzFile file;
     off_t file_size;
     size_t max_line, line;
-    VECTOR(char) buffer;
+    Buffer buffer, previous;
     size_t unread; /* where the text not yet handed out starts */
     bool started, ended;
+    bool lent;          /* text_read_lines handed out a part of `buffer` */
     const char *damage; /* why the text ended early */
 };
 
@@ -52,17 +55,18 @@ void text_close(TextReader *reader) {
         return;
     gzclose(reader->file);
     free(reader->buffer.items);
+    free(reader->previous.items);
     free(reader);
 }
 
-void text_record_error(const TextReader *reader, ww_error *error, ww_status status,
+void text_record_error(const TextReader *reader, size_t line, ww_error *error, ww_status status,
                        const char *format, ...) {
     char cause[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    error_record(error, status, "%s:%zu: %s", reader->path, MAX(reader->line, 1u), cause);
+    error_record(error, status, "%s:%zu: %s", reader->path, MAX(line, 1u), cause);
 }
 
 /* A CR becomes a blank before an LF, and else an LF. */
@@ -73,12 +77,21 @@ static void replace_returns(gzFile file, char *text, const char *end) {
     }
 }
 
-/* Appends up to `size` bytes to the unread text. */
+/* Appends up to `size` bytes to the unread text. What was handed out stays, in the other buffer. */
 static ww_status read_more(TextReader *reader, size_t size, ww_error *error) {
     size_t kept = reader->buffer.count - reader->unread;
-    if (!vector_reserve(&reader->buffer, kept + size + 1 + TEXT_PADDING))
+    Buffer *next = reader->lent ? &reader->previous : &reader->buffer;
+    if (!vector_reserve(next, kept + size + 1 + TEXT_PADDING))
         return error_no_memory(error);
-    char *text = memmove(reader->buffer.items, reader->buffer.items + reader->unread, kept);
+    char *text = next->items;
+    if (kept)
+        memmove(text, reader->buffer.items + reader->unread, kept);
+    if (reader->lent) {
+        Buffer lent = reader->buffer;
+        reader->buffer = *next;
+        reader->previous = lent;
+        reader->lent = false;
+    }
     size_t added = gzfread(text + kept, 1, size, reader->file), count = kept + added;
     int code;
     gzerror(reader->file, &code);
@@ -105,18 +118,16 @@ static ww_status find_line(TextReader *reader, size_t *length, ww_error *error) 
         const char *text = available ? reader->buffer.items + reader->unread : "";
         const char *end = memchr(text + searched, '\n', available - searched);
         size_t seen = end ? (size_t)(end - text) : available;
-        bool binary = memchr(text + searched, '\0', seen - searched);
-        if (binary || seen > reader->max_line || (!end && reader->ended && reader->damage)) {
-            reader->line++;
-            if (binary)
-                return text_error(reader, error, WW_ERROR_INPUT,
-                                  "not plain text (binary or UTF-16); save it as ASCII or UTF-8");
-            if (seen > reader->max_line)
-                return text_error(reader, error, WW_ERROR_LIMIT,
-                                  "the line is longer than the limit of %zu bytes",
-                                  reader->max_line);
-            return text_error(reader, error, WW_ERROR_INPUT, "the gzip data is %s", reader->damage);
-        }
+        if (memchr(text + searched, '\0', seen - searched))
+            return text_error_at(reader, reader->line + 1, error, WW_ERROR_INPUT,
+                                 "not plain text (binary or UTF-16); save it as ASCII or UTF-8");
+        if (seen > reader->max_line)
+            return text_error_at(reader, reader->line + 1, error, WW_ERROR_LIMIT,
+                                 "the line is longer than the limit of %zu bytes",
+                                 reader->max_line);
+        if (!end && reader->ended && reader->damage)
+            return text_error_at(reader, reader->line + 1, error, WW_ERROR_INPUT,
+                                 "the gzip data is %s", reader->damage);
         if (end || reader->ended) {
             *length = end ? seen + 1 : 0;
             return WW_OK;
@@ -155,6 +166,7 @@ ww_status text_read_lines(TextReader *reader, size_t size, TextSpan *lines, ww_e
     const char *last = memrchr(text, '\n', reader->buffer.count - reader->unread);
     *lines = (TextSpan){text, last + 1 - text};
     reader->unread += lines->length;
+    reader->lent = true;
     return WW_OK;
 }
 
