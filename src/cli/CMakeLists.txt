@@ -8,4 +8,6 @@ target_link_libraries(warpwise PRIVATE
   ww_npdp
   ww_gpu
   ww_run
+  ww_io
+  ww_spmv
 )

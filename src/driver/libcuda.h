@@ -15,6 +15,20 @@ typedef struct CUfunc_st *CuFunction;
 typedef struct CUstream_st *CuStream;
 typedef struct CUevent_st *CuEvent;
 
+enum { CU_LAUNCH_EARLY_START = 6 }; /* CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION */
+
+typedef struct {
+    int id;
+    uint64_t value[8];
+} CuLaunchAttribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    CuStream stream;
+    const CuLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CuLaunchConfig;
+
 typedef struct {
 #define CALL(name, suffix, parameters) CuResult(*name) parameters;
 #include "driver/calls.def"

@@ -1,0 +1,101 @@
+"""`warpwise spmv`, the public library and the solver example, as users meet them."""
+
+import csv
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from harness import BUILD, SOURCE, warpwise
+
+MATRICES = SOURCE.parent / "shared" / "data" / "matrices"
+SMALL = "%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 0.1\n1 2 0.2\n3 2 -4\n"
+
+
+def real_matrices():
+    if not MATRICES.is_dir():
+        return [pytest.param(None, marks=pytest.mark.skip(reason=f"{MATRICES} is not there"))]
+    with open(MATRICES / "expected.tsv") as table:
+        return [pytest.param(row, id=row["file"]) for row in csv.DictReader(table, delimiter="\t")]
+
+
+def write_vector(path, values):
+    lines = ["%%MatrixMarket matrix array real general", f"{len(values)} 1", *map(repr, values)]
+    path.write_text("\n".join(lines) + "\n")
+
+
+def check_answer(expected, folder, run):
+    """The answers are SciPy's, for the x and the checksum below."""
+    x, y, report = folder / "x.mtx", folder / "y.mtx", folder / "report.json"
+    write_vector(x, [1 + j % 13 / 13 for j in range(int(expected["cols"]))])
+    run("spmv", MATRICES / expected["file"], "--x", x, "-o", y, "--json", report)
+    result = json.loads(report.read_text())
+    for size in ("rows", "cols", "nnz"):
+        assert result[size] == int(expected[size])
+    values = np.loadtxt(y, skiprows=2)
+    checksum = values @ (1 + np.arange(len(values)) % 7)
+    assert checksum == pytest.approx(float(expected["checksum"]), rel=1e-9)
+    return result
+
+
+@pytest.mark.parametrize("expected", real_matrices())
+def test_real_matrices_on_the_cpu(expected, tmp_path):
+    result = check_answer(expected, tmp_path, lambda *words: warpwise(*words, "--device", "cpu"))
+    assert (result["format"], result["device"], result["method"]) == (1, "cpu", "auto")
+    assert result["seconds"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "first"), [([], "0.30000000000000004"), (["--float"], "0.300000012")]
+)
+def test_pipes_carry_only_the_data_at_full_precision(options, first):
+    result = warpwise("spmv", "-", "-o", "-", *options, input=SMALL)
+    assert result.stdout == f"%%MatrixMarket matrix array real general\n3 1\n{first}\n0\n-4\n"
+    assert "3 x 2, 3 entries" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (SMALL.replace("real", "complex"), [], "a.mtx:1: complex values are not supported"),
+        (SMALL[:-7], [], "a.mtx:4: the file is cut off"),
+        (SMALL.replace("3 2 3", "99999999999 2 3"), [], "a.mtx:2: 99999999999 rows"),
+        (SMALL.replace("-4", "1e39"), ["--float"], "a.mtx:5: value '1e39' is too large"),
+        (SMALL, ["--x", "a.mtx"], "a.mtx:2: expected a vector of 2 values"),
+        (SMALL, ["--device", "tpu"], "unknown device 'tpu'"),
+        (SMALL, ["--device", "cpu", "--method", "light-warp"], "'light-warp' needs the GPU"),
+    ],
+)
+def test_bad_input_gets_one_line_and_keeps_the_old_output(text, options, cause, tmp_path):
+    (tmp_path / "a.mtx").write_text(text)
+    (tmp_path / "y.mtx").write_text("old")
+    result = warpwise("spmv", "a.mtx", "-o", "y.mtx", *options, cwd=tmp_path, status=2)
+    assert cause in result.stderr and result.stderr.count("\n") == 1
+    assert (tmp_path / "y.mtx").read_text() == "old"
+
+
+@pytest.mark.parametrize(("library", "scope"), [("libwarpwise.so", "-D"), ("libwarpwise.a", "-g")])
+def test_the_library_exports_only_its_own_names(library, scope):
+    command = ["nm", scope, "--defined-only", "--format=just-symbols", BUILD / "lib" / library]
+    names = subprocess.check_output(command, text=True).split()
+    assert "ww_spmv_create" in names
+    assert [name for name in names if not name.startswith("ww_")] == []
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_the_program_in_the_manual_builds_and_runs(static, tmp_path):
+    manual = (SOURCE / "docs" / "spmv.md").read_text()
+    (tmp_path / "use.c").write_text(manual.split("```c\n")[1].split("```")[0])
+    flags = subprocess.check_output(
+        ["pkg-config", "--cflags", "--libs", *["--static"] * static, "warpwise"],
+        env={**os.environ, "PKG_CONFIG_PATH": BUILD / "lib" / "pkgconfig"},
+        text=True,
+    ).replace("-lwarpwise", "-l:libwarpwise.a" if static else "-lwarpwise")
+    subprocess.check_call(["clang-19", "-Wall", "-Werror", "use.c", *flags.split()], cwd=tmp_path)
+    assert subprocess.check_output(tmp_path / "a.out", text=True) == "21 30\n"
+
+
+def test_conjugate_gradients_converge():
+    output = subprocess.check_output([BUILD / "examples" / "cg", "40"], text=True)
+    assert "1600 unknowns" in output and "\nconverged after" in output
