@@ -1,0 +1,10 @@
+/* Generated sparsity patterns, each after a kind of matrix that users have. */
+#ifndef WW_BENCH_SPMV_FAMILIES_H
+#define WW_BENCH_SPMV_FAMILIES_H
+
+#include "matrices.h"
+
+/* Fills in all of the matrix but its values. False if there is no such family. */
+bool family_generate(const char *name, ww_csr *matrix, bool *large);
+
+#endif
