@@ -35,20 +35,27 @@ static void add_sample(TracePlan *plan, const uint32_t grid[3], uint64_t near) {
             plan->groups[place].neighbours[d] = add_group(plan, group - strides[d], 0);
 }
 
-void trace_plan(const uint32_t grid[3], uint32_t warps_per_group, TracePlan *plan) {
-    uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], seed = 1;
-    plan->group_count = groups;
+void trace_plan_near(const uint32_t grid[3], const uint64_t *near, uint32_t samples, uint64_t last,
+                     TracePlan *plan) {
+    plan->group_count = (uint64_t)grid[0] * grid[1] * grid[2];
     plan->count = 0;
+    if (!plan->group_count)
+        return;
+    for (uint32_t i = 0; i < samples; i++)
+        add_sample(plan, grid, near[i]);
+    double end_weight = MIN(1, (double)samples / (double)plan->group_count);
+    add_group(plan, 0, end_weight);
+    add_group(plan, last, end_weight);
+}
+
+void trace_plan(const uint32_t grid[3], uint32_t warps_per_group, TracePlan *plan) {
+    uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], seed = 1, near[MAX_SAMPLES];
     uint32_t cluster = 1 + (grid[0] > 1) + (grid[1] > 1) + (grid[2] > 1);
     uint64_t most = MIN(MAX_SAMPLES, MAX_TRACED_WARPS / (cluster * warps_per_group));
-    uint64_t samples = MIN(1 + (groups >= 16) + groups / GROUPS_PER_SAMPLE, most);
-    for (uint64_t i = 0; groups && i < samples; i++) {
+    uint32_t samples = (uint32_t)MIN(1 + (groups >= 16) + groups / GROUPS_PER_SAMPLE, most);
+    for (uint32_t i = 0; i < samples; i++) {
         double position = ((double)i + 0.25 + 0.5 * random_unit(&seed)) / (double)samples;
-        add_sample(plan, grid, (uint64_t)(position * (double)groups));
+        near[i] = (uint64_t)(position * (double)groups);
     }
-    if (groups) {
-        double end_weight = MIN(1, (double)samples / (double)groups);
-        add_group(plan, 0, end_weight);
-        add_group(plan, groups - 1, end_weight);
-    }
+    trace_plan_near(grid, near, samples, groups - 1, plan);
 }

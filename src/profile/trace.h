@@ -22,6 +22,9 @@ typedef struct {
 } TracePlan;
 
 void trace_plan(const uint32_t grid[3], uint32_t warps_per_group, TracePlan *plan);
+/* Likewise, with samples near these groups (at most 16), and `last` for the far end. */
+void trace_plan_near(const uint32_t grid[3], const uint64_t *near, uint32_t samples, uint64_t last,
+                     TracePlan *plan);
 
 /* The words of one line that one request touches. */
 typedef struct {
