@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define TEST_CASE(name) static void name(__attribute__((unused)) void **state)
+
 /* Like assert_true, but the static analyser can see that it does not return on failure. */
 #define require(condition)                                                                         \
     do {                                                                                           \

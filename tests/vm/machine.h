@@ -17,8 +17,6 @@
     "mul.wide.u32 %mine, %i, 4; add.s64 %mine, %out, %mine;\n"
 #define KERNEL(body) KERNEL_HEAD body "\nret; }\n"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-
 enum { MACHINE_WORDS = 1 << 14, MACHINE_BLOCKS = 4096 };
 
 typedef struct {

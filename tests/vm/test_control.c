@@ -1,7 +1,7 @@
 /* Branches, loops and calls. */
 #include "vm/machine.h"
 
-TEST(lanes_leave_a_loop_one_by_one_and_reconverge) {
+TEST_CASE(lanes_leave_a_loop_one_by_one_and_reconverge) {
     Machine *m = machine_start(3, 50);
     machine_expect_success(m,
                            KERNEL("add.u32 %r1, %i, 1; mov.u32 %r2, 0; bra TEST;"
@@ -20,7 +20,7 @@ TEST(lanes_leave_a_loop_one_by_one_and_reconverge) {
     }
 }
 
-TEST(guards_apply_to_any_instruction) {
+TEST_CASE(guards_apply_to_any_instruction) {
     Machine *m = machine_start(1, 32);
     machine_expect_success(
         m, KERNEL("mov.u32 %r1, 7; setp.lt.u32 %p1|%p2, %t, 10; @%p1 add.u32 %r1, %r1, %t;"
@@ -30,7 +30,7 @@ TEST(guards_apply_to_any_instruction) {
         assert_int_equal(m->out[t], t < 10 ? 7 + t : t <= 20);
 }
 
-TEST(a_jump_table_sends_each_lane_its_way) {
+TEST_CASE(a_jump_table_sends_each_lane_its_way) {
     Machine *m = machine_start(1, 32);
     const char *text =
         KERNEL("rem.u32 %r1, %t, %n; list: .branchtargets A, B, C; brx.idx %r1, list;"
@@ -55,7 +55,7 @@ TEST(a_jump_table_sends_each_lane_its_way) {
     "[r]; }"                                                                                       \
     "add.u32 %a, %a, %b; END: st.param.b32 [result], %a; ret; }\n"
 
-TEST(recursion_keeps_registers_and_frames) {
+TEST_CASE(recursion_keeps_registers_and_frames) {
     Machine *m = machine_start(2, 40);
     machine_expect_success(m, FIBONACCI KERNEL("rem.u32 %r1, %i, 12; call (%r2), fib, (%r1);"
                                                "st.global.u32 [%mine], %r2;"));
@@ -64,7 +64,7 @@ TEST(recursion_keeps_registers_and_frames) {
         assert_int_equal(m->out[i], fibonacci[i % 12]);
 }
 
-TEST(endless_recursion_overflows_the_stack) {
+TEST_CASE(endless_recursion_overflows_the_stack) {
     machine_expect_fault(machine_start(1, 4), ".func f() { call f; ret; }" KERNEL("call f;"),
                          VM_FAULT_OUT_OF_BOUNDS, "stack overflows");
 }
@@ -74,7 +74,7 @@ TEST(endless_recursion_overflows_the_stack) {
     ".func (.reg .b32 %y) square(.reg .b32 %x) { mul.lo.u32 %y, %x, %x; }"                         \
     ".global .u64 table[] = {twice, square, 0};"
 
-TEST(lanes_call_through_different_pointers) {
+TEST_CASE(lanes_call_through_different_pointers) {
     Machine *m = machine_start(1, 32);
     const char *text = TWO_FUNCTIONS KERNEL(
         "rem.u32 %r1, %t, %n; mad.wide.u32 %d1, %r1, 8, table; ld.global.u64 %d2, [%d1];"
@@ -89,7 +89,7 @@ TEST(lanes_call_through_different_pointers) {
     assert_int_equal(m->outcome.fault.thread[0], 2);
 }
 
-TEST(a_kernel_calls_a_kernel) {
+TEST_CASE(a_kernel_calls_a_kernel) {
     Machine *m = machine_start(1, 8);
     machine_expect_success(m, ".entry inner(.param .u64 p) { .reg .b64 %a; ld.param.u64 %a, [p];"
                               "st.global.u32 [%a], 9; ret; }" KERNEL("call.uni inner, (%mine);"));
@@ -102,7 +102,7 @@ static uint64_t add_pointee(void *context, VmThread *thread, const uint64_t *arg
     return value + arguments[1] + *(const uint32_t *)context;
 }
 
-TEST(the_host_serves_undefined_functions) {
+TEST_CASE(the_host_serves_undefined_functions) {
     Machine *m = machine_start(1, 5);
     const char *text = ".extern .func (.param .b32 r) host(.param .b64 a, .param .b32 b);" KERNEL(
         ".local .u32 v; st.local.u32 [v], %t; cvta.local.u64 %d1, v;"
@@ -115,7 +115,7 @@ TEST(the_host_serves_undefined_functions) {
     assert_int_equal(m->out[4], 324);
 }
 
-TEST(an_unsupported_instruction_faults_only_when_it_runs) {
+TEST_CASE(an_unsupported_instruction_faults_only_when_it_runs) {
     Machine *m = machine_start(2, 32);
     const char *text = KERNEL("setp.eq.u32 %p1, %i, %n; @%p1 wgmma.fence.sync.aligned;");
     m->n = 64;
@@ -126,13 +126,13 @@ TEST(an_unsupported_instruction_faults_only_when_it_runs) {
     assert_int_equal(m->outcome.fault.thread[0], 5);
 }
 
-TEST(an_endless_kernel_times_out) {
+TEST_CASE(an_endless_kernel_times_out) {
     Machine *m = machine_start(1000, 64);
     m->launch.timeout_seconds = 0.05;
     machine_expect_fault(m, KERNEL("L: bra L;"), VM_FAULT_TIMEOUT, "may be endless");
 }
 
-TEST(rounding_modes_do_not_leak) {
+TEST_CASE(rounding_modes_do_not_leak) {
     Machine *m = machine_start(1, 1);
     m->in[0] = 0x3f800000;
     machine_expect_success(
@@ -142,7 +142,7 @@ TEST(rounding_modes_do_not_leak) {
     assert_int_equal(m->out[1], 0x3f800000);
 }
 
-TEST(counts_do_not_depend_on_host_threads) {
+TEST_CASE(counts_do_not_depend_on_host_threads) {
     const char *text =
         KERNEL("mov.u32 %r1, 0; L: add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, %t; @%p1 bra L;");
     for (unsigned threads = 1; threads <= 3; threads++) {

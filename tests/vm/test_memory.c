@@ -75,7 +75,7 @@ static void check_copy(const Datum *datum, int pattern, const char *form, bool s
     assert_memory_equal(m->out, expected, sizeof expected);
 }
 
-TEST(every_pattern_moves_the_right_bytes) {
+TEST_CASE(every_pattern_moves_the_right_bytes) {
     uint64_t seed = 1;
     for (size_t d = 0; d < COUNT_OF(data); d++)
         for (int pattern = 0; pattern < PATTERN_COUNT; pattern++)
@@ -84,7 +84,7 @@ TEST(every_pattern_moves_the_right_bytes) {
                     check_copy(&data[d], pattern, address_forms[f], round % 2, &seed);
 }
 
-TEST(global_bounds_are_exact_to_the_byte) {
+TEST_CASE(global_bounds_are_exact_to_the_byte) {
     Machine *m = machine_start(4, 64);
     const char *text =
         KERNEL("add.s32 %r1, %i, %n; mul.wide.s32 %d1, %r1, 4; add.s64 %d2, %out, %d1;"
@@ -100,7 +100,7 @@ TEST(global_bounds_are_exact_to_the_byte) {
     machine_expect_fault(m, text, VM_FAULT_OUT_OF_BOUNDS, "write");
 }
 
-TEST(wild_addresses_fault) {
+TEST_CASE(wild_addresses_fault) {
     static const char *const texts[] = {
         KERNEL("ld.global.u32 %r1, [0];"),
         KERNEL("ld.u64 %d1, [-8];"),
@@ -119,7 +119,7 @@ TEST(wild_addresses_fault) {
         machine_expect_fault(machine_start(1, 32), texts[i], VM_FAULT_OUT_OF_BOUNDS, "-byte ");
 }
 
-TEST(misaligned_addresses_fault) {
+TEST_CASE(misaligned_addresses_fault) {
     machine_expect_fault(machine_start(1, 32), KERNEL("ld.global.u32 %r1, [%mine+2];"),
                          VM_FAULT_MISALIGNED, "4-byte read");
     Machine *m = machine_start(1, 32);
@@ -128,7 +128,7 @@ TEST(misaligned_addresses_fault) {
     assert_int_equal(m->outcome.fault.thread[0], 1);
 }
 
-TEST(running_off_a_shared_array_never_lands_in_the_next) {
+TEST_CASE(running_off_a_shared_array_never_lands_in_the_next) {
     Machine *m = machine_start(1, 32);
     const char *text = KERNEL(".shared .u32 first[32], second[32]; add.s32 %r1, %t, %n;"
                               "shl.b32 %r1, %r1, 2; mov.u32 %r2, first; add.s32 %r3, %r1, %r2;"
@@ -141,7 +141,7 @@ TEST(running_off_a_shared_array_never_lands_in_the_next) {
     machine_expect_fault(m, text, VM_FAULT_OUT_OF_BOUNDS, "offset -8 of the shared array first");
 }
 
-TEST(private_arrays_are_per_thread_and_bounded) {
+TEST_CASE(private_arrays_are_per_thread_and_bounded) {
     Machine *m = machine_start(1, 40);
     const char *text = KERNEL(
         ".local .align 8 .u64 a[4]; mov.u64 %d1, a; mov.u32 %r1, 0;"
@@ -160,7 +160,7 @@ TEST(private_arrays_are_per_thread_and_bounded) {
                          "offset 32 of the thread's private memory");
 }
 
-TEST(one_generic_access_reaches_three_spaces) {
+TEST_CASE(one_generic_access_reaches_three_spaces) {
     Machine *m = machine_start(1, 3);
     m->in[0] = 10;
     machine_expect_success(
@@ -173,7 +173,7 @@ TEST(one_generic_access_reaches_three_spaces) {
     assert_memory_equal(m->out, ((uint32_t[]){10, 111, 12}), 12);
 }
 
-TEST(variables_start_with_their_values) {
+TEST_CASE(variables_start_with_their_values) {
     Machine *m = machine_start(1, 1);
     machine_expect_success(
         m, ".const .s16 table[2][3] = {{1, -2}, {4, 5, 6}};"
@@ -183,7 +183,7 @@ TEST(variables_start_with_their_values) {
     assert_memory_equal(m->out, ((int32_t[]){-2, -1, 5}), 12);
 }
 
-TEST(atomics_from_all_threads_count_exactly) {
+TEST_CASE(atomics_from_all_threads_count_exactly) {
     Machine *m = machine_start(200, 80);
     machine_expect_success(
         m, KERNEL("atom.global.add.u32 %r1, [%in], 1; mad.wide.u32 %d1, %r1, 4, %out;"

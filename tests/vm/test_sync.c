@@ -1,7 +1,7 @@
 /* Barriers, warp collectives, and threads that wait for each other. */
 #include "vm/machine.h"
 
-TEST(a_barrier_orders_a_tree_sum) {
+TEST_CASE(a_barrier_orders_a_tree_sum) {
     Machine *m = machine_start(20, 128);
     m->launch.strict_barriers = true;
     machine_expect_success(
@@ -18,7 +18,7 @@ TEST(a_barrier_orders_a_tree_sum) {
         assert_int_equal(m->out[i], i / 128 * 128 * 128 + 127 * 64);
 }
 
-TEST(leaving_before_a_barrier_is_a_fault_only_when_strict) {
+TEST_CASE(leaving_before_a_barrier_is_a_fault_only_when_strict) {
     const char *text = KERNEL("setp.ge.u32 %p1, %t, 40; @%p1 ret; setp.lt.u32 %p2, %t, 35;"
                               "bar.red.popc.u32 %r1, 0, %p2; st.global.u32 [%mine], %r1;");
     Machine *m = machine_start(1, 96);
@@ -30,7 +30,7 @@ TEST(leaving_before_a_barrier_is_a_fault_only_when_strict) {
     assert_string_equal(m->faulting_spelling, "bar.red.popc.u32");
 }
 
-TEST(different_barriers_are_a_fault_only_when_strict) {
+TEST_CASE(different_barriers_are_a_fault_only_when_strict) {
     const char *text =
         KERNEL("setp.lt.u32 %p1, %t, 7; @%p1 bra A; barrier.sync 0; ret; A: barrier.sync 0;");
     Machine *m = machine_start(1, 64);
@@ -39,7 +39,7 @@ TEST(different_barriers_are_a_fault_only_when_strict) {
     machine_expect_fault(m, text, VM_FAULT_BARRIER_DIVERGENCE, "others of its group wait");
 }
 
-TEST(named_barriers_pair_a_producer_with_a_consumer) {
+TEST_CASE(named_barriers_pair_a_producer_with_a_consumer) {
     Machine *m = machine_start(1, 96);
     machine_expect_success(m, KERNEL(".shared .u32 s; setp.lt.u32 %p1, %t, 32; @%p1 bra TAKE; "
                                      "setp.lt.u32 %p1, %t, 64; @%p1 bra END;"
@@ -49,12 +49,12 @@ TEST(named_barriers_pair_a_producer_with_a_consumer) {
     assert_int_equal(m->out[31], 77);
 }
 
-TEST(a_deadlock_of_barriers_is_reported) {
+TEST_CASE(a_deadlock_of_barriers_is_reported) {
     machine_expect_fault(machine_start(1, 64), KERNEL("shr.u32 %r1, %t, 5; bar.sync %r1;"),
                          VM_FAULT_BARRIER_DIVERGENCE, "deadlock");
 }
 
-TEST(shuffles_meet_across_branches) {
+TEST_CASE(shuffles_meet_across_branches) {
     Machine *m = machine_start(1, 32);
     machine_expect_success(
         m, KERNEL("and.b32 %r1, %t, 1; setp.eq.u32 %p1, %r1, 0; @%p1 bra EVEN;"
@@ -65,7 +65,7 @@ TEST(shuffles_meet_across_branches) {
         assert_int_equal(m->out[t], (t ^ 1) + (t % 2 ? 200 : 100));
 }
 
-TEST(collectives_keep_to_their_members) {
+TEST_CASE(collectives_keep_to_their_members) {
     Machine *m = machine_start(1, 28);
     machine_expect_success(
         m,
@@ -81,7 +81,7 @@ TEST(collectives_keep_to_their_members) {
     }
 }
 
-TEST(lanes_of_one_warp_share_a_lock) {
+TEST_CASE(lanes_of_one_warp_share_a_lock) {
     Machine *m = machine_start(6, 64);
     machine_expect_success(
         m, KERNEL("L: atom.acquire.gpu.global.cas.b32 %r1, [%in], 0, 1; setp.ne.u32 %p1, %r1, 0; "
@@ -96,7 +96,7 @@ TEST(lanes_of_one_warp_share_a_lock) {
     "L: ld.acquire.gpu.global.u32 %r1, [%in]; setp.lt.u32 %p2, %r1, %nctaid.x; @%p2 bra L;"        \
     "JOIN: bar.sync 0; ld.global.u32 %r1, [%in]; st.global.u32 [%mine], %r1;"
 
-TEST(resident_groups_wait_for_each_other) {
+TEST_CASE(resident_groups_wait_for_each_other) {
     for (unsigned threads = 1; threads <= 3; threads++) {
         Machine *m = machine_start(64, 64);
         m->launch.threads = threads;
@@ -107,13 +107,13 @@ TEST(resident_groups_wait_for_each_other) {
     }
 }
 
-TEST(more_groups_than_fit_wait_for_ever) {
+TEST_CASE(more_groups_than_fit_wait_for_ever) {
     Machine *m = machine_start(65, 32);
     m->launch.timeout_seconds = 0.1;
     machine_expect_fault(m, KERNEL(GRID_SYNC), VM_FAULT_TIMEOUT, "waits for a value");
 }
 
-TEST(a_wait_inside_a_function_ends_too) {
+TEST_CASE(a_wait_inside_a_function_ends_too) {
     Machine *m = machine_start(2, 2);
     m->launch.threads = 1;
     machine_expect_success(
@@ -124,7 +124,7 @@ TEST(a_wait_inside_a_function_ends_too) {
     assert_int_equal(m->in[0], 4);
 }
 
-TEST(all_resident_groups_draw_from_a_work_queue) {
+TEST_CASE(all_resident_groups_draw_from_a_work_queue) {
     Machine *m = machine_start(8, 32);
     m->launch.threads = 1;
     machine_expect_success(
