@@ -3,8 +3,9 @@
 #include "base/util.h"
 #include "io/text.h"
 
-#include <errno.h>
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,48 +15,68 @@ enum { MAX_LINE = 1 << 30, MAX_DIMENSIONS = 100000000, MAX_QUOTED = 40 };
 #define SEPARATORS " \t\v\f,;|\"[]{}()"
 #define DIGITS "0123456789"
 
-static ww_status read_word(const char *word, size_t length, bool after_digit_and_comma,
-                           const TextReader *reader, Dimensions *dimensions, ww_error *error) {
-    int quoted = (int)MIN(length, MAX_QUOTED);
-    size_t sign = *word == '+', digits = strspn(word + sign, DIGITS);
-    if (after_digit_and_comma && length == 3 && digits == 3 && *word == '0')
+/* `gap` is the separators between this word and the one before it on the line, if any. */
+static ww_status check_gap(TextSpan gap, TextSpan word, const TextReader *reader, ww_error *error) {
+    size_t commas = 0;
+    for (size_t i = 0; i < gap.length; i++)
+        commas += gap.text[i] == ',' || gap.text[i] == ';';
+    if (commas > 1)
+        return text_error(reader, error, WW_ERROR_INPUT, "a dimension is missing before '%.*s'",
+                          (int)MIN(word.length, MAX_QUOTED), word.text);
+    if (gap.length == 1 && *gap.text == ',' && word.length == 3 && *word.text == '0')
         return text_error(reader, error, WW_ERROR_INPUT,
                           "',%.3s' looks like a group of thousands, but commas separate "
                           "dimensions; write the number without them",
-                          word);
-    /* "30.0" is 30, but "30.000" may be thirty thousand. */
-    const char *rest = word + sign + digits;
-    size_t zeros = *rest == '.' ? strspn(rest + 1, "0") : 0;
-    rest += zeros && zeros != 3 ? 1 + zeros : 0;
+                          word.text);
+    return WW_OK;
+}
 
-    errno = 0;
-    uint64_t value = digits ? strtoull(word, NULL, 10) : 0;
-    if (rest != word + length || value == 0)
+static ww_status read_word(TextSpan word, const TextReader *reader, Dimensions *dimensions,
+                           ww_error *error) {
+    _Static_assert(LDBL_MANT_DIG >= 63, "every dimension is read exactly");
+    int quoted = (int)MIN(word.length, MAX_QUOTED);
+    char *end;
+    long double value = strtold(word.text, &end);
+    /* "30.0" and "3e1" are 30, but "30.000" may be thirty thousand. */
+    bool ambiguous = word.length > 4 && strncmp(word.text + word.length - 4, ".000", 4) == 0;
+    if (end != word.text + word.length || strspn(word.text, DIGITS ".eE+") != word.length ||
+        value < 1 || value != floorl(value) || ambiguous)
         return text_error(reader, error, WW_ERROR_INPUT,
                           "'%.*s' is not a dimension, which is a whole number from 1 up", quoted,
-                          word);
-    if (errno || value > INT64_MAX)
+                          word.text);
+    if (value > INT64_MAX)
         return text_error(reader, error, WW_ERROR_LIMIT,
-                          "dimension %.*s is too large; the limit is %" PRId64, quoted, word,
+                          "dimension %.*s is too large; the limit is %" PRId64, quoted, word.text,
                           INT64_MAX);
     if (dimensions->count == MAX_DIMENSIONS)
         return text_error(reader, error, WW_ERROR_LIMIT, "a file holds at most %d dimensions",
                           MAX_DIMENSIONS);
-    return vector_push(dimensions, value) ? WW_OK : error_no_memory(error);
+    return vector_push(dimensions, (uint64_t)value) ? WW_OK : error_no_memory(error);
 }
 
-static ww_status read_line(TextSpan line, const TextReader *reader, Dimensions *dimensions,
+/* '#' starts a comment, except in a spreadsheet's errors, such as #N/A and #DIV/0!. */
+static void cut_comment(char *text) {
+    char *hash = strchr(text, '#');
+    if (!hash)
+        return;
+    char after = hash[1 + strspn(hash + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0")];
+    if (after != '!' && after != '?' && strncmp(hash, "#N/A", 4) != 0)
+        *hash = '\0';
+}
+
+static ww_status read_line(char *text, const TextReader *reader, Dimensions *dimensions,
                            ww_error *error) {
-    line.text[strcspn(line.text, "#")] = '\0';
+    cut_comment(text);
     /* A line without digits before the first dimension is a title or a column's name. */
-    if (!dimensions->count && !strpbrk(line.text, DIGITS))
+    if (!dimensions->count && !strpbrk(text, DIGITS))
         return WW_OK;
     ww_status status = WW_OK;
-    for (const char *end = line.text, *word; !status && *(word = end + strspn(end, SEPARATORS));) {
-        bool after_digit_and_comma = end > line.text && word == end + 1 && *end == ',';
-        end = word + strcspn(word, SEPARATORS);
-        status =
-            read_word(word, (size_t)(end - word), after_digit_and_comma, reader, dimensions, error);
+    TextSpan gap = {text + strspn(text, SEPARATORS), 0};
+    while (!status && gap.text[gap.length]) {
+        TextSpan word = {gap.text + gap.length, strcspn(gap.text + gap.length, SEPARATORS)};
+        if (!(status = check_gap(gap, word, reader, error)))
+            status = read_word(word, reader, dimensions, error);
+        gap = (TextSpan){word.text + word.length, strspn(word.text + word.length, SEPARATORS)};
     }
     return status;
 }
@@ -67,7 +88,7 @@ ww_status dimensions_read(const char *path, Dimensions *dimensions, ww_error *er
     if (status)
         return status;
     for (TextSpan line; !status && !(status = text_read_line(reader, &line, error)) && line.text;)
-        status = read_line(line, reader, dimensions, error);
+        status = read_line(line.text, reader, dimensions, error);
     if (!status && dimensions->count < 2)
         status = text_error(reader, error, WW_ERROR_INPUT,
                             "a chain of n matrices needs n + 1 dimensions, at least 2; found %zu",

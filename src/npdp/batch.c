@@ -40,15 +40,6 @@ unsigned rule_cell_bytes(Rule rule) {
     return rule_number(rule) == WW_NPDP_INT16 ? 2 : rule_value_bytes(rule);
 }
 
-void rule_store(Rule rule, void *values, size_t index, int64_t value) {
-    if (rule_number(rule) >= WW_NPDP_INT64)
-        ((int64_t *)values)[index] = value;
-    else if (rule_number(rule) == WW_NPDP_DOUBLE)
-        ((double *)values)[index] = (double)value;
-    else
-        ((int32_t *)values)[index] = (int32_t)value;
-}
-
 double batch_table_bytes(Rule rule, uint32_t shift, size_t items) {
     double width = 1u << shift, side = ceil(((double)items + 1) / width);
     return (shift ? side * (side + 1) / 2 : side * side) * width * width * rule_cell_bytes(rule);

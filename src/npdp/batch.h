@@ -22,8 +22,6 @@ Kind rule_kind(Rule rule);
 ww_npdp_number rule_number(Rule rule);
 unsigned rule_cell_bytes(Rule rule);
 unsigned rule_value_bytes(Rule rule);
-/* Writes a Value. For the widest type, `value` is the bits of an unsigned one. */
-void rule_store(Rule rule, void *values, size_t index, int64_t value);
 
 typedef struct {
     /* What the caller fills in, before solver_prepare. */

@@ -72,6 +72,15 @@ static Arithmetic choose_arithmetic(const ww_npdp *solver, const uint64_t *d, si
                                    : (Arithmetic){number, ceiling, 0};
 }
 
+static void store(Rule rule, void *values, size_t index, int64_t value) {
+    if (rule_number(rule) == WW_NPDP_INT32)
+        ((int32_t *)values)[index] = (int32_t)value;
+    else if (rule_number(rule) == WW_NPDP_DOUBLE)
+        ((double *)values)[index] = (double)value;
+    else
+        ((int64_t *)values)[index] = value;
+}
+
 static ww_status solve(ww_npdp *solver, Batch *batch, const uint64_t *d, uint64_t leaf_factor,
                        int64_t *cost, ww_error *error) {
     size_t n = batch->items[0];
@@ -81,8 +90,8 @@ static ww_status solve(ww_npdp *solver, Batch *batch, const uint64_t *d, uint64_
     int64_t leaves = 0;
     for (size_t k = 0; k <= n; k++) {
         int64_t leaf = k < n ? -(int64_t)(leaf_factor * d[k] * d[k + 1]) : 0;
-        rule_store(batch->rule, batch->marks, k, (int64_t)d[k]);
-        rule_store(batch->rule, batch->extra, k, leaf);
+        store(batch->rule, batch->marks, k, (int64_t)d[k]);
+        store(batch->rule, batch->extra, k, leaf);
         leaves += leaf;
     }
     if ((status = solver_run(solver, batch, error)))

@@ -8,8 +8,8 @@
 enum { THREADS_PER_SM = 2048 };
 enum { TRACEBACK_BLOCKS_PER_SM = 8, ITEMS_PER_TRACEBACK_BLOCK = 256 };
 
-/* `auto` ends a launch after this many updates, so that long work can show progress. */
-static const double UPDATES_PER_LAUNCH = 0x1p43;
+/* Longer work waits for the GPU on its way, so that it can show progress. */
+static const double UPDATES_BETWEEN_WAITS = 0x1p43;
 
 /* The blocks to launch for `work` pieces of work that any block can take. */
 static ww_status size_grid(const Launch *launch, const GpuKernel *kernel, size_t work,
@@ -84,6 +84,14 @@ ww_status launch_prepare(Launch *launch, CuModule module, ww_error *error) {
                   : size_grid(launch, &launch->traceback, wanted, &launch->traceback_blocks, error);
 }
 
+static ww_status show_progress(const Launch *launch, unsigned distance, unsigned last,
+                               ww_error *error) {
+    bool is_long = launch->solver->batch_updates > UPDATES_BETWEEN_WAITS;
+    ww_status status = is_long ? LIBCUDA(error, cuStreamSynchronize, NULL) : WW_OK;
+    solver_show_progress(launch->solver, (double)distance / last);
+    return status;
+}
+
 /* `reference` is `adaptive` with one thread for each cell. */
 static ww_status fill_by_diagonals(Launch *launch, ww_error *error) {
     Table table = launch->batch->tables[0];
@@ -97,7 +105,8 @@ static ww_status fill_by_diagonals(Launch *launch, ww_error *error) {
             team_shift++;
         status = gpu_launch(&launch->fill, ceil_div(cells << team_shift, ADAPTIVE_THREADS),
                             (void *[]){&table, &distance, &team_shift}, NULL, error);
-        solver_show_progress(launch->solver, (double)distance / table.points);
+        if (!status)
+            status = show_progress(launch, distance, table.points, error);
     }
     return status;
 }
@@ -108,7 +117,8 @@ static ww_status fill_by_tile_diagonals(Launch *launch, ww_error *error) {
     for (unsigned distance = 0; distance < table.tiles && !status; distance++) {
         status = gpu_launch(&launch->fill, table.tiles - distance, (void *[]){&table, &distance},
                             NULL, error);
-        solver_show_progress(launch->solver, (double)distance / table.tiles);
+        if (!status)
+            status = show_progress(launch, distance, table.tiles, error);
     }
     return status;
 }
@@ -124,7 +134,8 @@ static ww_status fill_as_dataflow(Launch *launch, ww_error *error) {
     double product_updates = 1u << 3 * batch->shift;
     for (size_t first = 0, end = 0;; first = end) {
         unsigned distance = 0;
-        for (double updates = 0; end < batch->task_count && updates < UPDATES_PER_LAUNCH; end++) {
+        for (double updates = 0; end < batch->task_count && updates < UPDATES_BETWEEN_WAITS;
+             end++) {
             distance = batch->tasks[end].column - batch->tasks[end].row;
             updates += product_updates * (distance + 1);
         }
@@ -136,9 +147,8 @@ static ww_status fill_as_dataflow(Launch *launch, ww_error *error) {
         if (status || end == batch->task_count)
             return status;
         if ((status = LIBCUDA(error, cuMemsetD8Async, launch->taken, 0, sizeof(unsigned), NULL)) ||
-            (status = LIBCUDA(error, cuStreamSynchronize, NULL)))
+            (status = show_progress(launch, distance, batch->tables[0].tiles, error)))
             return status;
-        solver_show_progress(launch->solver, (double)distance / batch->tables[0].tiles);
     }
 }
 

@@ -74,7 +74,8 @@ PORTABLE Value rule_split(Value left, Value right, Value x, Value y, Value z) {
 /* Adds to the best split of (i, j) what does not depend on the split. */
 PORTABLE Value rule_weigh(const Table *table, uint32_t i, uint32_t j, Value best) {
 #ifdef RULE_KIND_weights
-    Value weight = j < table->points ? ((const Value *)table->extra)[table_weight_offset(i, j)] : 0;
+    const Value *weights = (const Value *)table->extra;
+    Value weight = j < table->points ? weights[table_weight_offset(table, i, j)] : 0;
     return value_min(value_add(best, weight), (Value)table->ceiling);
 #else
     (void)table, (void)i, (void)j;

@@ -65,8 +65,10 @@ PORTABLE size_t table_cell_offset(const Table *table, uint32_t i, uint32_t j) {
     return table_tile_offset(table, i >> shift, j >> shift) + ((i & mask) << shift) + (j & mask);
 }
 
-/* Where the weight of cell (i, j) lies in a caller's packed weights. */
-PORTABLE size_t table_weight_offset(uint32_t i, uint32_t j) { return (size_t)j * (j - 1) / 2 + i; }
+/* Where the weight of cell (i, j) lies, in rows that start after the diagonal. */
+PORTABLE size_t table_weight_offset(const Table *table, uint32_t i, uint32_t j) {
+    return (size_t)i * (2 * table->points - i - 1) / 2 + (j - i - 1);
+}
 
 /* The numbers between i and j in the order i + 1, j - 1, i + 2, ... A traceback that looks for
    splits in this order pays for the smaller part only, O(n log n) in all. Backwards, it is the

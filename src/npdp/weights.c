@@ -18,14 +18,13 @@ static int64_t weight(const Problem *problem, size_t i, size_t j) {
     return problem->weights[i * problem->stride + j - 1];
 }
 
-static bool is_solved_for(const Problem *problem, size_t i, size_t j) {
-    return j - i > 1 && j - i < problem->n;
-}
+/* The nodes that are solved for are (i, j) from j = i + 2 up to this. */
+static size_t last_solved(const Problem *problem, size_t i) { return problem->n - (i == 0); }
 
 static int64_t find_best_weight(const Problem *problem) {
     int64_t least = INT64_MAX, greatest = INT64_MIN;
     for (size_t i = 0; i < problem->n; i++) {
-        for (size_t j = i + 2; j <= problem->n && is_solved_for(problem, i, j); j++) {
+        for (size_t j = i + 2; j <= last_solved(problem, i); j++) {
             least = MIN(least, weight(problem, i, j));
             greatest = MAX(greatest, weight(problem, i, j));
         }
@@ -34,8 +33,6 @@ static int64_t find_best_weight(const Problem *problem) {
 }
 
 static uint64_t penalty(const Problem *problem, size_t i, size_t j) {
-    if (!is_solved_for(problem, i, j))
-        return 0;
     uint64_t above = (uint64_t)weight(problem, i, j) - (uint64_t)problem->best_weight;
     return problem->goal == WW_NPDP_MIN ? above : -above;
 }
@@ -44,18 +41,23 @@ static unsigned __int128 balanced_penalty(const Problem *problem, size_t i, size
     if (j - i < 2)
         return 0;
     size_t k = (i + j) / 2;
-    return penalty(problem, i, j) + balanced_penalty(problem, i, k) +
-           balanced_penalty(problem, k, j);
+    return (j <= last_solved(problem, i) ? penalty(problem, i, j) : 0) +
+           balanced_penalty(problem, i, k) + balanced_penalty(problem, k, j);
 }
 
-static void store_penalties(const Problem *problem, Batch *batch) {
-    /* The caller's rows become columns; a band of them at a time stays in the cache. */
-    enum { BAND = 16 };
-    for (uint32_t first = 0; first < problem->n; first += BAND)
-        for (uint32_t j = first + 1; j <= problem->n; j++)
-            for (uint32_t i = first; i < MIN(first + BAND, j); i++)
-                rule_store(batch->rule, batch->extra, table_weight_offset(i, j),
-                           (int64_t)MIN(penalty(problem, i, j), batch->ceiling));
+static void store_penalties(Problem problem, const Batch *batch) {
+    bool narrow = rule_number(batch->rule) == WW_NPDP_INT32;
+    uint64_t ceiling = batch->ceiling;
+    for (uint32_t i = 0; i < problem.n; i++) {
+        size_t offset = table_weight_offset(batch->tables, i, i + 2);
+        for (size_t j = i + 2; j <= last_solved(&problem, i); j++, offset++) {
+            uint64_t capped = MIN(penalty(&problem, i, j), ceiling);
+            if (narrow)
+                ((int32_t *)batch->extra)[offset] = (int32_t)capped;
+            else
+                ((uint64_t *)batch->extra)[offset] = capped;
+        }
+    }
 }
 
 static ww_status total_weight(const Problem *problem, uint64_t penalties, int64_t *optimum,
@@ -91,7 +93,7 @@ ww_status ww_npdp_weights(ww_npdp *solver, ww_npdp_goal goal, const int64_t *wei
     solver_begin(solver, "solving", batch_updates(&n, 1));
     ww_status status = solver_prepare(solver, &batch, error);
     if (!status) {
-        store_penalties(&problem, &batch);
+        store_penalties(problem, &batch);
         status = solver_run(solver, &batch, error);
     }
     if (!status)

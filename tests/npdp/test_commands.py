@@ -42,6 +42,7 @@ def count_pairs(bases, structure):
     [
         "10 30 5 60\n",
         "10,30,5,60",
+        "1.000000000000000000e+01\n3.0E1\n5,\n,,\n60\n",
         "10\r\n30\r\n\r\n5\r\n60\r\n",
         "\ufeffdimension\n10;30;\n5\t60.0\n",
         "# 3 matrices\n[10, 30, 5, +60]  # the last\n",
@@ -108,6 +109,9 @@ def test_real_sequences(name):
         ("chain", "10 20\nthirty\n", ":2: 'thirty' is not a dimension"),
         ("chain", "10 0 5", ":1: '0' is not a dimension"),
         ("chain", "10\n-4\n5", ":2: '-4' is not a dimension"),
+        ("chain", "10,,5", ":1: a dimension is missing before '5'"),
+        ("chain", "10\n#N/A\n5", ":2: '#N/A' is not a dimension"),
+        ("chain", "10,30,#DIV/0!,5", ":1: '#DIV/0!' is not a dimension"),
         ("chain", "10 2.5 5", "'2.5' is not a dimension"),
         ("chain", "10 2.000 5", "'2.000' is not a dimension"),
         ("chain", "10\n1,024\n5", ":2: ',024' looks like a group of thousands"),
