@@ -2,6 +2,7 @@
 set(components
   ww_driver
   ww_io
+  ww_npdp
   ww_spmv
 )
 
