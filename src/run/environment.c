@@ -1,7 +1,6 @@
 #include "run/environment.h"
 
 #include "base/file.h"
-#include "run/cuda_environment.h"
 #include "runtime/variables.h"
 
 #include <errno.h>
@@ -60,6 +59,16 @@ static bool preload(const char *libraries, const char *name) {
     return prepend("LD_PRELOAD", path);
 }
 
+/* Preloaded libraries win over any search path that a program or script brings. The search paths
+   serve those who ask for libcuda.so, the linker among them. */
+static bool set_cuda(const char *libraries) {
+    const char *flags = getenv("NVCC_APPEND_FLAGS");
+    return preload(libraries, "libcuda.so.1") && preload(libraries, "libcudart.so.12") &&
+           preload(libraries, "libcudart.so.13") && prepend("LD_LIBRARY_PATH", libraries) &&
+           prepend("LIBRARY_PATH", libraries) &&
+           set("NVCC_APPEND_FLAGS", "%s -cudart shared -lineinfo", flags ? flags : "");
+}
+
 static ww_status find_libraries(const Run *run, char libraries[PATH_MAX], ww_error *error) {
     char *path = file_installed_path(PRIVATE_LIBRARIES "/" PRELOAD_LIBRARY);
     if (!path)
@@ -83,12 +92,11 @@ ww_status environment_set(const Run *run, ww_error *error) {
     ww_status status = find_libraries(run, libraries, error);
     if (status == WW_OK)
         status = set_opencl(run, libraries, error);
-    if (status == WW_OK)
-        status = cuda_environment_set(libraries, options->command[0], error);
     if (status != WW_OK)
         return status;
     /* A program built with AddressSanitizer otherwise insists on being loaded first. */
-    bool is_set = set_options(run) && prepend("ASAN_OPTIONS", "verify_asan_link_order=0") &&
+    bool is_set = set_options(run) && set_cuda(libraries) &&
+                  prepend("ASAN_OPTIONS", "verify_asan_link_order=0") &&
                   (!options->tool || preload(libraries, options->tool)) &&
                   preload(libraries, PRELOAD_LIBRARY);
     return is_set ? WW_OK : error_no_memory(error);

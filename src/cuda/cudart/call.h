@@ -1,0 +1,33 @@
+/* What libcudart's files share. Like NVIDIA's, the library is a client of the driver API. */
+#ifndef WW_CUDA_CUDART_CALL_H
+#define WW_CUDA_CUDART_CALL_H
+
+#include "base/util.h"
+#include "cuda/cudart/abi.h"
+#include "cuda/driver/api.h"
+
+/* The whole body of an entry point: gives the thread a context, evaluates `work`, and remembers a
+   failure for cudaGetLastError. */
+#define RUNTIME_CALL(work)                                                                         \
+    RT_API_CALL(RT_API_CUDA);                                                                      \
+    int runtime_refusal = call_begin();                                                            \
+    return call_end(runtime_refusal ? runtime_refusal : (work))
+
+int call_begin(void);
+int call_end(int result);
+
+/* Of a CU_DEVICE_ATTRIBUTE. */
+int device_value(int number);
+
+/* `function` is a kernel's host stub, or already the driver's handle. */
+int registry_kernel(const void *function, RtKernel **kernel);
+/* `symbol` is the host's shadow of a device variable. */
+int registry_variable(const void *symbol, void **pointer, size_t *bytes);
+/* Gives variables their initial values again. */
+void registry_reset(void);
+
+int array_texel_bytes(Array *array, size_t *bytes);
+int array_format_from(const cudaChannelFormatDesc *channels, int *format, unsigned *count);
+cudaChannelFormatDesc array_channels_from(int format, unsigned count);
+
+#endif

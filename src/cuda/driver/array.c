@@ -1,0 +1,82 @@
+#include "cuda/driver/array.h"
+
+static const PtxType CHANNEL_TYPES[] = {
+    [CU_AD_FORMAT_UNSIGNED_INT8] = PTX_U8,   [CU_AD_FORMAT_SIGNED_INT8] = PTX_S8,
+    [CU_AD_FORMAT_UNSIGNED_INT16] = PTX_U16, [CU_AD_FORMAT_SIGNED_INT16] = PTX_S16,
+    [CU_AD_FORMAT_UNSIGNED_INT32] = PTX_U32, [CU_AD_FORMAT_SIGNED_INT32] = PTX_S32,
+    [CU_AD_FORMAT_HALF] = PTX_F16,           [CU_AD_FORMAT_FLOAT] = PTX_F32,
+};
+
+int array_channel_type(int format, unsigned channels, PtxType *type) {
+    if (format > CU_AD_FORMAT_FLOAT)
+        return ww_cuda_refuse("a packed, planar or block-compressed texel format");
+    if (format < 0 || !CHANNEL_TYPES[format] || (channels != 1 && channels != 2 && channels != 4))
+        return CUDA_ERROR_INVALID_VALUE;
+    return ANSWER(type, CHANNEL_TYPES[format]);
+}
+
+static int check_extent(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+    bool is_layered = shape->Flags & CUDA_ARRAY3D_LAYERED;
+    bool is_complete = shape->Width && (is_layered ? shape->Depth : shape->Height || !shape->Depth);
+    size_t longest = MAX(shape->Width, MAX(shape->Height, shape->Depth));
+    if (!is_complete ||
+        longest > (size_t)device_attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH))
+        return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
+}
+
+static void release(void *array) { ww_rt_free(((Array *)array)->texels.pointer, NULL); }
+
+CUDA_API cuArray3DCreate_v2(Array **handle, const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    if (!handle || !shape)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (shape->Flags &
+        ~(CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_TEXTURE_GATHER))
+        return ww_cuda_refuse("a cubemap, depth or sparse array");
+    PtxType type = PTX_NONE;
+    TRY(array_channel_type(shape->Format, shape->NumChannels, &type));
+    TRY(check_extent(shape));
+
+    Array *array = object_create(
+        (Object){.kind = OBJECT_ARRAY, .owner = &context_current()->object, .release = release},
+        sizeof *array);
+    if (!array)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    array->shape = *shape;
+    array->texels.row_pitch = shape->Width * shape->NumChannels * ptx_type_bits(type) / 8;
+    array->texels.slice_pitch = array->texels.row_pitch * MAX(shape->Height, 1);
+    uint64_t bytes = array->texels.slice_pitch * MAX(shape->Depth, 1);
+    if (ww_rt_allocate(RT_MEMORY_DEVICE, bytes, 0, &array->texels.pointer, NULL)) {
+        object_destroy(&array->object);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    return ANSWER(handle, array);
+}
+
+CUDA_API cuArrayCreate_v2(Array **handle, const CUDA_ARRAY_DESCRIPTOR *shape) {
+    if (!shape)
+        return CUDA_ERROR_INVALID_VALUE;
+    return cuArray3DCreate_v2(handle,
+                              &(CUDA_ARRAY3D_DESCRIPTOR){shape->Width, shape->Height, 0,
+                                                         shape->Format, shape->NumChannels, 0});
+}
+
+CUDA_API cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *shape, Array *handle) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    if (!object_find(OBJECT_ARRAY, handle))
+        return CUDA_ERROR_INVALID_HANDLE;
+    return ANSWER(shape, handle->shape);
+}
+
+CUDA_API cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *shape, Array *handle) {
+    CUDA_ARRAY3D_DESCRIPTOR full;
+    TRY(cuArray3DGetDescriptor_v2(&full, handle));
+    return ANSWER(
+        shape, ((CUDA_ARRAY_DESCRIPTOR){full.Width, full.Height, full.Format, full.NumChannels}));
+}
+
+CUDA_API cuArrayDestroy(Array *handle) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return object_destroy_handle(OBJECT_ARRAY, handle);
+}

@@ -1,0 +1,16 @@
+/* CUDA arrays. Their layout is the driver's secret; ours is rows and slices without gaps. */
+#ifndef WW_CUDA_DRIVER_ARRAY_H
+#define WW_CUDA_DRIVER_ARRAY_H
+
+#include "cuda/driver/core.h"
+
+struct Array {
+    Object object;
+    CUDA_ARRAY3D_DESCRIPTOR shape;
+    RtRegion texels;
+};
+
+/* The type of a channel. An error if there is no such texel, or we do not support it. */
+int array_channel_type(int format, unsigned channels, PtxType *type);
+
+#endif

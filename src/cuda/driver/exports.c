@@ -1,0 +1,4 @@
+#define REFUSE ww_cuda_refuse
+#include "cuda/exports.h"
+
+#include "cuda/driver/exports.def"
