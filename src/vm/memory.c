@@ -90,8 +90,9 @@ static bool fail(Warp *warp, const Site *site, const Access *access, unsigned la
 static void report(Warp *warp, const Site *site, const Access *access, PtxSpace space,
                    LaneMask lanes) {
     if (lanes)
-        watch_access(warp, &(VmAccess){site->index, warp->index, lanes, access->kind, space,
-                                       access->bytes, access->addresses});
+        watch_access(warp, site,
+                     (VmAccess){site->index, warp->index, lanes, access->kind, space, access->bytes,
+                                access->addresses, NULL});
 }
 
 bool memory_resolve(Warp *warp, const Site *site, Access *access) {

@@ -23,6 +23,8 @@ typedef struct {
     /* Global and const: device addresses. Shared: offsets in the group's shared memory, packed as
        hardware would. Local: offsets in the thread's own memory. Valid for `lanes` only. */
     const uint64_t *addresses;
+    /* What st writes, `bytes` for each of the 32 lanes, if an observer sees values; else NULL. */
+    const uint8_t *stored;
 } VmAccess;
 
 typedef enum {
@@ -60,6 +62,7 @@ typedef struct {
     void (*end_group)(void *self, void *watch, const VmGroupTotals *totals);
     /* Whether it also wants the events of turns of a wait loop that only spin. */
     bool sees_spinning;
+    bool sees_values;
 } VmObserver;
 
 #endif

@@ -195,7 +195,7 @@ void thread_position(const Run *run, uint32_t thread, uint32_t position[3]);
 
 /* Events for the observers, if the warp has any. */
 void watch_block(Warp *warp, uint32_t block, LaneMask lanes);
-void watch_access(Warp *warp, const VmAccess *access);
+void watch_access(Warp *warp, const Site *site, VmAccess access);
 void watch_sync(Warp *warp, const Site *site, LaneMask lanes, VmSyncKind kind, uint32_t object);
 
 #endif

@@ -1,6 +1,10 @@
 /* Hands a warp's events to the observers that watch it. */
 #include "vm/warp.h"
 
+#include <string.h>
+
+enum { MAX_STORED_BYTES = 8 * sizeof(uint64_t) };
+
 /* NULL if observer `i` does not get this warp's events now. */
 static const VmObserver *listener(const Warp *warp, unsigned i) {
     const VmObserver *observer = warp->group->run->launch->observers[i];
@@ -17,11 +21,25 @@ void watch_block(Warp *warp, uint32_t block, LaneMask lanes) {
     }
 }
 
-void watch_access(Warp *warp, const VmAccess *access) {
+/* The data are a store's last sources. */
+static const uint8_t *gather_stored(const Warp *warp, const Site *site, uint8_t *bytes) {
+    unsigned count = site->instruction->vector,
+             size = ptx_type_bits(site->instruction->types[0]) / 8;
+    const Operand *data = site->sources + site->source_count - count;
+    for (unsigned i = 0; i < VM_LANES * count; i++)
+        memcpy(bytes + i * size, &(uint64_t){operand_lane(warp, data[i % count], i / count)}, size);
+    return bytes;
+}
+
+void watch_access(Warp *warp, const Site *site, VmAccess access) {
+    uint8_t stored[VM_LANES * MAX_STORED_BYTES];
     for (unsigned i = 0; warp->watchers >> i; i++) {
         const VmObserver *observer = listener(warp, i);
-        if (observer && observer->on_access)
-            observer->on_access(warp->group->watches[i], access);
+        if (!observer || !observer->on_access)
+            continue;
+        if (observer->sees_values && site->instruction->form->id == PTX_FORM_st)
+            access.stored = gather_stored(warp, site, stored);
+        observer->on_access(warp->group->watches[i], &access);
     }
 }
 
