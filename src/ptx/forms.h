@@ -12,9 +12,10 @@
        CARRY2, CARRY3: as LANE2 and LANE3; the expression may also read and assign `carry`.
 
    The expression sees its sources as C values (vm/lanes/values.h) and `mods`. It runs under the
-   host rounding mode that .rz, .rm or .rp asks for. Speed is SCALAR or SIMD. A SIMD row is also
-   built for each vector unit, for no modifier and for .ftz alone; so it must leave rounding to the
-   host mode. It also runs on inactive lanes: like every row, it must be safe for any input.
+   host rounding mode that .rz, .rm or .rp asks for. Speed is SCALAR, SIMD or SLEEF (math.def). A
+   SIMD row is also built for each vector unit, for no modifier and for .ftz alone; so it must leave
+   rounding to the host mode. It also runs on inactive lanes: like every row, it must be safe for
+   any input.
 
    Every other form has a handler of its own in the executor, and is named without its types:
 

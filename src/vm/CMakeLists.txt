@@ -9,6 +9,8 @@ set(unit_options -Wno-psabi -fno-stack-protector
 set_source_files_properties(simd/portable.c PROPERTIES COMPILE_OPTIONS "${unit_options}")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_sources(ww_vm PRIVATE simd/avx2.c simd/avx512.c)
+  target_link_libraries(ww_vm PUBLIC sleef)
+  set_source_files_properties(atomic_128.c PROPERTIES COMPILE_OPTIONS -mcx16)
   # Handlers jump to each other; they clear the wide registers only when they leave the unit.
   list(APPEND unit_options -mno-vzeroupper)
   set_source_files_properties(simd/avx2.c PROPERTIES

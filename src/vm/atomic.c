@@ -63,7 +63,7 @@ INLINE void run_atomic(Warp *warp, const Site *site, Update *update) {
     Cell cell = {.type = instruction->types[0], .bytes = ptx_type_bits(instruction->types[0]) / 8};
     /* Only additions have vector forms; a vector of .b64 stands for .b128. */
     if (cell.bytes < 2 || (instruction->vector > 1 && cell.type == PTX_B64)) {
-        action_unsupported(warp, site);
+        (cell.bytes < 2 ? action_unsupported : atomic_128)(warp, site);
         return;
     }
     Atomic atomic;
@@ -101,12 +101,17 @@ static uint64_t by_form(PtxFormId form, PtxModifiers modifiers, uint64_t a, uint
     case PTX_F16X2: return by_form(PTX_FORM_##operation##_f16x2, 0, old, b);                       \
     case PTX_BF16X2: return by_form(PTX_FORM_##operation##_bf16x2, 0, old, b);
 
+INLINE bool is_nan(uint64_t bits) { return bits << 1 > UINT64_C(0x7ff) << 53; }
+
 INLINE uint64_t sum(Cell cell, uint64_t old, uint64_t b) {
     switch (cell.type) {
         HALF_CASES(add)
     /* Only global memory flushes subnormals. */
     case PTX_F32: return by_form(PTX_FORM_add_f32, cell.is_shared ? 0 : PTX_FTZ, old, b);
-    case PTX_F64: return by_form(PTX_FORM_add_f64, 0, old, b);
+    case PTX_F64: /* and there a NaN passes unchanged, even a signalling one */
+        if (!cell.is_shared && (is_nan(b) || is_nan(old)))
+            return is_nan(b) ? b : old;
+        return by_form(PTX_FORM_add_f64, 0, old, b);
     default: return old + b;
     }
 }
@@ -147,3 +152,20 @@ ATOMIC(or, old | b)
 ATOMIC(xor, old ^ b)
 ATOMIC(exch, b)
 ATOMIC(cas, old == b ? c : old)
+
+static void update_span(PtxType type, uint8_t *host, const uint8_t *values, uint32_t bytes,
+                        Update *update) {
+    Cell cell = {.type = type, .bytes = ptx_type_bits(type) / 8};
+    for (uint32_t at = 0; at < bytes; at += cell.bytes) {
+        uint64_t old, value = cell_load(values + at, cell.bytes);
+        do
+            old = cell_load(host + at, cell.bytes);
+        while (!cell_replace(host + at, cell, old, update(cell, old, value, 0)));
+    }
+}
+
+#define SPAN(name)                                                                                 \
+    void atomic_span_##name(PtxType type, uint8_t *host, const uint8_t *values, uint32_t bytes) {  \
+        update_span(type, host, values, bytes, update_##name);                                     \
+    }
+ATOMIC_REDUCTIONS(SPAN)

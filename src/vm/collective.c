@@ -25,13 +25,6 @@ static void shuffle(Warp *warp, PtxFormId mode, LaneMask lanes) {
     }
 }
 
-static LaneMask lanes_holding(const uint64_t *values, LaneMask lanes, uint64_t value) {
-    LaneMask holding = 0;
-    for (unsigned lane = 0; lane < VM_LANES; lane++)
-        holding |= (LaneMask)(values[lane] == value) << lane;
-    return holding & lanes;
-}
-
 static uint32_t reduce(const PtxInstruction *instruction, const uint64_t *values,
                        LaneMask members) {
     /* Flipping the sign bit orders signed numbers as unsigned ones. */

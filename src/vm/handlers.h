@@ -29,6 +29,14 @@ Action action_note_poll;
 /* At the head of a loop; numbers: its first segment, and the one past its last. */
 Control control_wait_turn, control_group_queue_turn, control_grid_queue_turn;
 
+Action atomic_128;
+
+/* atomic.c: combines each element of `values` into its place at `host`, in global memory. */
+typedef void AtomicSpan(PtxType type, uint8_t *host, const uint8_t *values, uint32_t bytes);
+#define ATOMIC_REDUCTIONS(X) X(add) X(min) X(max) X(inc) X(dec) X(and) X(or) X(xor)
+#define DECLARE_SPAN(name) AtomicSpan atomic_span_##name;
+ATOMIC_REDUCTIONS(DECLARE_SPAN)
+
 /* scalar.c: runs site->lane on each active lane. */
 Handler handle_scalar_lanes;
 extern LaneFunction *const lane_functions[PTX_FORM_COUNT];

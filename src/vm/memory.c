@@ -140,6 +140,16 @@ bool memory_resolve(Warp *warp, const Site *site, Access *access) {
     return true;
 }
 
+bool memory_resolve_shared(Warp *warp, const Site *site, Access *access) {
+    if (!memory_resolve(warp, site, access))
+        return false;
+    LaneMask elsewhere = access->lanes & ~access->shared_lanes;
+    if (elsewhere)
+        warp_fault(warp, site->index, first_lane(elsewhere), VM_FAULT_OUT_OF_BOUNDS,
+                   "%s needs an address in shared memory", site->instruction->spelling);
+    return !elsewhere;
+}
+
 /* With a constant size, each is one move. */
 static void copy_untorn(void *to, const void *from, uint32_t bytes) {
     switch (bytes) {

@@ -52,8 +52,20 @@ typedef struct {
     LaneMask shared_lanes, local_lanes; /* a local lane's words are not adjacent on the host */
 } Access;
 
+/* Fills in all but the addresses, for an access that is aligned to its size and not local. */
+static inline void access_begin(Access *access, LaneMask lanes, PtxSpace space, VmAccessKind kind,
+                                uint32_t bytes) {
+    access->lanes = lanes;
+    access->space = space;
+    access->kind = kind;
+    access->bytes = access->alignment = bytes;
+    access->allows_local = false;
+}
+
 /* Checks each lane, tells the observers, and sets the host addresses. False after a fault. */
 bool memory_resolve(Warp *warp, const Site *site, Access *access);
+/* Likewise, for an instruction that works only on shared memory. */
+bool memory_resolve_shared(Warp *warp, const Site *site, Access *access);
 
 /* The lane's access->bytes. Aligned copies of up to 16 bytes are not torn. */
 void access_read(const Access *access, unsigned lane, void *bytes);

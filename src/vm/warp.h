@@ -180,6 +180,12 @@ void operand_write_lane(Warp *warp, Operand operand, unsigned lane, uint64_t val
 
 static inline unsigned first_lane(LaneMask lanes) { return (unsigned)__builtin_ctz(lanes); }
 static inline unsigned lane_count(LaneMask lanes) { return (unsigned)__builtin_popcount(lanes); }
+static inline LaneMask lanes_holding(const uint64_t *values, LaneMask lanes, uint64_t value) {
+    LaneMask holding = 0;
+    for (unsigned lane = 0; lane < VM_LANES; lane++)
+        holding |= (LaneMask)(values[lane] == value) << lane;
+    return holding & lanes;
+}
 static inline uint64_t warp_instructions(const Warp *warp) {
     return warp->granted - (uint64_t)warp->fuel - warp->spun;
 }

@@ -72,9 +72,6 @@ LANE_INLINE float lane_tanh(float x) {
     return fabsf(x) < 0x1p-5f ? x * fmaf(x * x, -1.0f / 3, 1) : copysignf(large, x);
 }
 
-static inline double lane_sinpi(double x) { return (double)sinl(remainder(x, 2) * M_PIl); }
-static inline double lane_cospi(double x) { return lane_sinpi(0.5 - fabs(remainder(x, 2))); }
-
 /* div.approx multiplies by a reciprocal, which is flushed for a divisor above 2^126. */
 LANE_INLINE float lane_approximate_divisor(float b) {
     return fabsf(b) > 0x1p126f ? copysignf(INFINITY, b) : b;

@@ -8,13 +8,13 @@
 #define LANE_HIGHEST_HALF(T) ((__int128)1 << (8 * sizeof(Lane_##T) - 1))
 #define LANE_HIGHEST(T) (LANE_LOWEST(T) + 2 * LANE_HIGHEST_HALF(T) - 1)
 
-/* Unsigned values are converted in parts: the compiler's own sequences assume rounding to nearest,
-   and would turn 0 into -0 under .rm. */
+/* Unsigned values are converted by way of signed ones. The compiler's own sequences
+   for what it knows to be unsigned assume rounding to nearest, and turn 0 into -0 under .rm. */
 LANE_INLINE float lane_F32_of_U32(uint32_t a) {
-    return (float)(int32_t)(a >> 16) * 0x1p16f + (float)(int32_t)(a & 0xffff);
+    return fabsf((float)-(int32_t)(a >> 16)) * 0x1p16f + fabsf((float)-(int32_t)(a & 0xffff));
 }
 LANE_INLINE double lane_F64_of_U32(uint32_t a) {
-    return (double)(int32_t)(a >> 16) * 0x1p16 + (double)(int32_t)(a & 0xffff);
+    return fabs((double)(int32_t)(a ^ LANE_SIGN_F32) + 0x1p31);
 }
 LANE_INLINE double lane_F64_of_U64(uint64_t a) {
     return lane_F64_of_U32((uint32_t)(a >> 32)) * 0x1p32 + lane_F64_of_U32((uint32_t)a);

@@ -51,14 +51,27 @@ LANE_INLINE float lane_odd_float(double x) {
     return lane_to_F32(toward_zero | LANE_ne((double)nearby, x));
 }
 
-/* a * b + c for 16-bit values, rounded to odd. The product is exact, and so is the sum's error. */
-LANE_INLINE float lane_odd_fma(double a, double b, double c) {
-    double product = a * b, sum = product + c, added = sum - product;
-    double error = (product - (sum - added)) + (c - added);
-    bool is_inexact = LANE_ne(error, 0), is_too_large = is_inexact & ((error < 0) != (sum < 0));
-    return lane_odd_float(lane_to_F64((lane_from_F64(sum) - is_too_large) | is_inexact));
-}
+/* a * b + c, rounded to odd in a type where the product is exact, and so is the sum's error. */
+#define LANE_ODD_FMA(T, Wide)                                                                      \
+    LANE_INLINE Lane_##Wide lane_odd_fma_##T(Lane_##Wide a, Lane_##Wide b, Lane_##Wide c) {        \
+        Lane_##Wide product = a * b, sum = product + c, added = sum - product;                     \
+        Lane_##Wide error = (product - (sum - added)) + (c - added);                               \
+        bool is_inexact = LANE_ne(error, 0),                                                       \
+             is_too_large = is_inexact & ((error < 0) != (sum < 0));                               \
+        return lane_to_##Wide((lane_from_##Wide(sum) - is_too_large) | is_inexact);                \
+    }
+LANE_ODD_FMA(F16, F32)
+LANE_ODD_FMA(BF16, F64)
+#undef LANE_ODD_FMA
 
+#ifdef __F16C__
+typedef union {
+    _Float16 value;
+    uint16_t raw;
+} LaneBits_F16;
+LANE_INLINE float lane_widen_F16(uint32_t x) { return (LaneBits_F16){.raw = (uint16_t)x}.value; }
+LANE_INLINE uint32_t lane_round_F16(float x) { return (LaneBits_F16){.value = (_Float16)x}.raw; }
+#else
 LANE_INLINE float lane_widen_F16(uint32_t x) {
     uint32_t fields = x & 0x7fff;
     uint32_t magnitude = fields >= LANE_INFINITY_F16
@@ -66,12 +79,19 @@ LANE_INLINE float lane_widen_F16(uint32_t x) {
                              : lane_from_F32(lane_widen_fields(fields, 10, 15));
     return lane_to_F32(magnitude | (x & 0x8000) << 16);
 }
-LANE_INLINE float lane_widen_BF16(uint32_t x) { return lane_to_F32(x << 16); }
-
 LANE_INLINE uint32_t lane_round_F16(float x) {
     uint32_t fields = isinf(x) ? LANE_INFINITY_F16 : lane_narrow_fields(x, 10, 15, 15);
     return fields | (lane_from_F32(x) >> 16 & 0x8000);
 }
+#endif
+
+/* By its bits, as a test of the float would become one of the half, which does not vectorise. */
+LANE_INLINE float lane_F32_of_F16(uint32_t x) {
+    float value = lane_widen_F16(x);
+    return (x & 0x7fff) > LANE_INFINITY_F16 ? lane_to_F32(LANE_NAN_F32) : value;
+}
+
+LANE_INLINE float lane_widen_BF16(uint32_t x) { return lane_to_F32(x << 16); }
 LANE_INLINE uint32_t lane_round_BF16(float x) { return lane_drop_bits(x, 16); }
 
 /* What .sat and .relu ask of a result. */

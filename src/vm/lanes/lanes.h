@@ -9,6 +9,7 @@
 #include "vm/lanes/float.h"
 #include "vm/lanes/half.h"
 #include "vm/lanes/integer.h"
+#include "vm/lanes/math.h"
 #include "vm/lanes/video.h"
 
 #endif

@@ -68,6 +68,44 @@ static PtxFormId plain_form(const PtxForm *form) {
     return ptx_type_bits(form->result) == 64 ? PTX_FORM_mov_b64 : PTX_FORM_mov_b32;
 }
 
+static ValueId shifted(Plan *plan, ValueId value, unsigned bits, bool left) {
+    static const PtxFormId forms[2][2] = {{PTX_FORM_shr_u32, PTX_FORM_shl_b32},
+                                          {PTX_FORM_shr_u64, PTX_FORM_shl_b64}};
+    if (bits == 0)
+        return value;
+    return plan_lane(plan, forms[value_of(plan, value)->wide][left], value,
+                     plan_constant(plan, bits, false));
+}
+
+/* The q of setp's p|q: the complement; or, for pairs, the same test of the upper halves. */
+static ValueId second_predicate(Plan *plan, const PtxInstruction *instruction,
+                                const ValueId *sources, ValueId first) {
+    if (instruction->types[0] != PTX_F16X2 && instruction->types[0] != PTX_BF16X2)
+        return plan_lane(plan, PTX_FORM_not_pred, first, NONE);
+    ValueId a = shifted(plan, sources[0], 16, false), b = shifted(plan, sources[1], 16, false);
+    ValueId second = plan_lane(plan, instruction->form->id, a, b);
+    plan->steps.items[plan->steps.count - 1].modifiers = instruction->modifiers;
+    return second;
+}
+
+/* SIMD handlers know no .sat or .relu, but these common uses of them are further SIMD steps. */
+static PtxModifiers separate_limit(const PtxInstruction *instruction) {
+    PtxType type = instruction->form->result;
+    return instruction->modifiers & (type == PTX_F32                        ? PTX_SAT
+                                     : type == PTX_S32 || type == PTX_S16X2 ? PTX_RELU
+                                                                            : 0);
+}
+
+static ValueId limited(Plan *plan, PtxType type, ValueId value) {
+    ValueId zero = plan_constant(plan, 0, false);
+    if (type != PTX_F32)
+        return plan_lane(plan, type == PTX_S32 ? PTX_FORM_max_s32 : PTX_FORM_max_s16x2, value,
+                         zero);
+    /* max drops a NaN, and floats that are not negative are ordered like their bits. */
+    value = plan_lane(plan, PTX_FORM_max_f32, value, zero);
+    return plan_lane(plan, PTX_FORM_min_u32, value, plan_constant(plan, 0x3f800000, false));
+}
+
 /* Results pass through fresh values, which plan_prune folds away where it can. */
 void translate_lane(Plan *plan, const PtxInstruction *instruction) {
     const PtxForm *form = instruction->form;
@@ -76,29 +114,22 @@ void translate_lane(Plan *plan, const PtxInstruction *instruction) {
     Step *step =
         plan_step(plan, STEP_LANE, 1 + form->uses_carry, form->source_count + form->uses_carry);
     step->form = plain_form(form);
-    step->modifiers = instruction->modifiers;
+    step->modifiers = instruction->modifiers & ~separate_limit(instruction);
     memcpy(step->results, results, step->result_count * sizeof *results);
     memcpy(step->sources, sources, step->source_count * sizeof *sources);
+    if (separate_limit(instruction))
+        results[0] = limited(plan, form->result, results[0]);
 
     ValueId last = sources[instruction->source_count - 1];
     if (instruction->result_count > 1 && !form->uses_carry)
-        results[1] =
-            combine(plan, instruction, plan_lane(plan, PTX_FORM_not_pred, results[0], NONE), last);
+        results[1] = combine(plan, instruction,
+                             second_predicate(plan, instruction, sources, results[0]), last);
     results[0] = combine(plan, instruction, results[0], last);
     PtxInstruction guarded = *instruction;
     if (instruction->result_count > 1 && guarded.guard.kind == PTX_OPERAND_REGISTER)
         guarded.guard.index = plan_lane(plan, PTX_FORM_mov_b32, guarded.guard.index, NONE);
     for (unsigned r = 0; r < MIN(instruction->result_count, 2u); r++)
         write_guarded(plan, &guarded, &instruction->results[r], results[r]);
-}
-
-static ValueId shifted(Plan *plan, ValueId value, unsigned bits, bool left) {
-    static const PtxFormId forms[2][2] = {{PTX_FORM_shr_u32, PTX_FORM_shl_b32},
-                                          {PTX_FORM_shr_u64, PTX_FORM_shl_b64}};
-    if (bits == 0)
-        return value;
-    return plan_lane(plan, forms[value_of(plan, value)->wide][left], value,
-                     plan_constant(plan, bits, false));
 }
 
 /* pack and unpack: the sources' bits, from the lowest, are the results' bits. */
@@ -155,8 +186,7 @@ static void note_poll(Plan *plan, const PtxInstruction *instruction, ValueId add
         return;
     Step *step = plan_step(plan, STEP_ACTION, 0, 1 + instruction->result_count);
     step->action = action_note_poll;
-    step->numbers[0] =
-        instruction->spaces[0] != PTX_SPACE_SHARED && instruction->form->cost != COST_FENCE;
+    step->numbers[0] = instruction->spaces[0] != PTX_SPACE_SHARED;
     step->sources[0] = address;
     memcpy(step->sources + 1, results, instruction->result_count * sizeof *results);
 }

@@ -5,6 +5,7 @@
 #include "vm/lanes/lanes.h"
 #include "vm/rounding.h"
 #include "vm/simd/chunk.h"
+#include "vm/simd/math.h"
 
 /* A result may share its slot with a source, but each lane depends on that lane alone. */
 #if defined(__clang__) && defined(__AVX2__)

@@ -1,0 +1,177 @@
+/* mma and wmma: from an instruction's operands to fragments. */
+#include "base/util.h"
+#include "vm/handlers.h"
+#include "vm/memory.h"
+#include "vm/rounding.h"
+#include "vm/tensor_core.h"
+
+/* How many operands, from `first`, were written as one vector. */
+static unsigned vector_length(const PtxInstruction *instruction, unsigned first) {
+    unsigned end = first;
+    while (end < instruction->source_count &&
+           instruction->sources[end].position == instruction->sources[first].position)
+        end++;
+    return end - first;
+}
+
+/* wmma always names eight registers for an f16 factor; those past the fragment repeat it. */
+static bool fills(const Fragment *fragment, unsigned registers) {
+    return registers == fragment->registers ||
+           (fragment->type == PTX_F16 && registers == FRAGMENT_MAX_REGISTERS);
+}
+
+static bool types_go_together(const TensorProduct *product) {
+    PtxType c = product->c.type, d = product->d.type;
+    if (product->a.bits != product->b.bits)
+        return false;
+    switch (product->a.type) {
+    case PTX_F64: return product->b.type == PTX_F64 && c == PTX_F64 && d == PTX_F64;
+    case PTX_F16:
+    case PTX_BF16:
+    case PTX_TF32:
+    case PTX_E4M3:
+    case PTX_E5M2: return (c == PTX_F16 || c == PTX_F32) && (d == PTX_F16 || d == PTX_F32);
+    default:
+        return product->a.bits <= 8 && product->b.type != PTX_E4M3 && product->b.type != PTX_E5M2 &&
+               c == PTX_S32 && d == PTX_S32;
+    }
+}
+
+static bool describe_product(const PtxInstruction *instruction, TensorProduct *product) {
+    const PtxType *written = instruction->types;
+    /* wmma on f16 names only the types of D and C. */
+    const PtxType *types =
+        written[2] == PTX_NONE ? (PtxType[]){written[0], PTX_F16, PTX_F16, written[1]} : written;
+    const uint16_t *shape = instruction->shape;
+    const bool *column_major = instruction->column_major;
+    bool in_quads = types[1] == PTX_F16 && shape[0] == 8 && shape[1] == 8 && shape[2] == 4;
+    PtxFormId form = instruction->form->id;
+    product->saturates = instruction->modifiers & PTX_SATFINITE;
+    product->is_xor = form == PTX_FORM_mma_xor_popc || form == PTX_FORM_wmma_mma_xor_popc;
+    return fragment_describe(&product->d, FRAGMENT_C, types[0], shape, in_quads, false) &&
+           fragment_describe(&product->a, FRAGMENT_A, types[1], shape, in_quads, column_major[0]) &&
+           fragment_describe(&product->b, FRAGMENT_B, types[2], shape, in_quads, column_major[1]) &&
+           fragment_describe(&product->c, FRAGMENT_C, types[3], shape, in_quads, false) &&
+           types_go_together(product) && instruction->result_count == product->d.registers;
+}
+
+static bool read_fragments(const Warp *warp, const Site *site, const TensorProduct *product,
+                           FragmentRegisters sources[3]) {
+    const Fragment *fragments[] = {&product->a, &product->b, &product->c};
+    for (unsigned i = 0, first = 0; i < COUNT_OF(fragments); i++) {
+        unsigned length = vector_length(site->instruction, first);
+        if (!fills(fragments[i], length))
+            return false;
+        for (unsigned r = 0; r < fragments[i]->registers; r++)
+            operand_read(warp, site->sources[first + r], sources[i].of[r]);
+        first += length;
+    }
+    return true;
+}
+
+void matrix_multiply(Warp *warp, const Site *site) {
+    TensorProduct product;
+    FragmentRegisters sources[3], result;
+    if (!describe_product(site->instruction, &product) ||
+        !read_fragments(warp, site, &product, sources)) {
+        action_unsupported(warp, site);
+        return;
+    }
+    PtxModifiers rounding = site->instruction->modifiers & PTX_ROUNDING & ~PTX_RN;
+    if (rounding)
+        float_mode_set(rounding);
+    tensor_core_multiply(&product, sources, &result);
+    if (rounding)
+        float_mode_set(PTX_RN);
+    for (unsigned r = 0; r < site->result_count; r++)
+        operand_write(warp, site->results[r], result.of[r]);
+}
+
+/* A matrix in memory. */
+typedef struct {
+    Fragment fragment;
+    uint64_t base, row_step, column_step; /* the steps count elements */
+    unsigned together;                    /* elements that one access moves: a register's, or one */
+} Stored;
+
+static uint64_t element_offset(const Stored *stored, unsigned place) {
+    unsigned columns = stored->fragment.columns; /* a power of two */
+    return (place >> __builtin_ctz(columns)) * stored->row_step +
+           (place & (columns - 1)) * stored->column_step;
+}
+
+/* `stride` is the index that the optional last operand would have. */
+static bool describe_stored(Warp *warp, const Site *site, FragmentRole role, unsigned registers,
+                            unsigned stride, Stored *stored) {
+    const PtxInstruction *instruction = site->instruction;
+    Fragment *fragment = &stored->fragment;
+    bool by_columns = instruction->column_major[0];
+    if (!fragment_describe(fragment, role, instruction->types[0], instruction->shape, false,
+                           false) ||
+        !fills(fragment, registers) || (fragment->bits < 8 && by_columns != (role == FRAGMENT_B))) {
+        action_unsupported(warp, site);
+        return false;
+    }
+    unsigned lane = first_lane(warp->active);
+    uint64_t step = stride < site->source_count ? operand_lane(warp, site->sources[stride], lane)
+                    : by_columns                ? fragment->rows
+                                                : fragment->columns;
+    stored->base = operand_lane(warp, site->sources[0], lane);
+    stored->row_step = by_columns ? 1 : step;
+    stored->column_step = by_columns ? step : 1;
+    bool are_adjacent = element_offset(stored, fragment->element_place[1]) == 1;
+    stored->together = are_adjacent ? fragment->per_register : 1;
+    return true;
+}
+
+static void transfer(Warp *warp, const Site *site, const Stored *stored, VmAccessKind kind,
+                     FragmentRegisters *registers) {
+    const Fragment *fragment = &stored->fragment;
+    uint64_t lane_offsets[VM_LANES];
+    for (unsigned lane = 0; lane < VM_LANES; lane++)
+        lane_offsets[lane] = element_offset(stored, fragment->lane_place[lane]);
+    for (unsigned e = 0; e < fragment->registers * fragment->per_register; e += stored->together) {
+        Access access;
+        access_begin(&access, warp->active, site->instruction->spaces[0], kind,
+                     stored->together * fragment->bits / 8);
+        uint64_t offset = element_offset(stored, fragment->element_place[e]);
+        for (unsigned lane = 0; lane < VM_LANES; lane++)
+            access.addresses[lane] =
+                stored->base + (offset + lane_offsets[lane]) * fragment->bits / 8;
+        if (!memory_resolve(warp, site, &access))
+            return;
+        uint64_t *values = registers->of[e / fragment->per_register];
+        unsigned byte = e % fragment->per_register * fragment->bits / 8;
+        FOR_EACH_LANE (lane, warp->active) {
+            if (kind == VM_ACCESS_READ)
+                access_read(&access, lane, (uint8_t *)&values[lane] + byte);
+            else
+                access_write(&access, lane, (uint8_t *)&values[lane] + byte);
+        }
+    }
+}
+
+void matrix_load(Warp *warp, const Site *site) {
+    PtxFormId form = site->instruction->form->id;
+    FragmentRole role = form == PTX_FORM_wmma_load_a   ? FRAGMENT_A
+                        : form == PTX_FORM_wmma_load_b ? FRAGMENT_B
+                                                       : FRAGMENT_C;
+    Stored stored;
+    if (!describe_stored(warp, site, role, site->result_count, 1, &stored))
+        return;
+    FragmentRegisters registers = {0};
+    transfer(warp, site, &stored, VM_ACCESS_READ, &registers);
+    for (unsigned r = 0; r < site->result_count; r++)
+        operand_write(warp, site->results[r], registers.of[r % stored.fragment.registers]);
+}
+
+void matrix_store(Warp *warp, const Site *site) {
+    unsigned length = vector_length(site->instruction, 1);
+    Stored stored;
+    if (!describe_stored(warp, site, FRAGMENT_C, length, 1 + length, &stored))
+        return;
+    FragmentRegisters registers;
+    for (unsigned r = 0; r < stored.fragment.registers; r++)
+        operand_read(warp, site->sources[1 + r], registers.of[r]);
+    transfer(warp, site, &stored, VM_ACCESS_WRITE, &registers);
+}
