@@ -1,0 +1,28 @@
+"""Runs modules of test kernels on the executor."""
+
+import os
+import subprocess
+from pathlib import Path
+
+PROGRAMS = Path(os.environ["WW_BUILD_DIR"], "tests")
+TABLE = subprocess.check_output([PROGRAMS / "isa_list_forms"], text=True)
+
+
+class Failure(Exception):
+    """The module did not load, or a kernel faulted."""
+
+
+def execute(module, folder, unit=""):
+    """Each case with its bytes. `unit` names the host's vector unit; by default, the best."""
+    (folder / "module.ptx").write_text(module.ptx)
+    (folder / "input").write_bytes(module.input)
+    launches = "".join(" ".join(map(str, launch)) + "\n" for launch in module.launches)
+    files = [folder / "module.ptx", folder / "input"]
+    command = [PROGRAMS / "isa_run_module", *files, str(module.output_size)]
+    environment = os.environ | {"WARPWISE_SIMD": unit}
+    result = subprocess.run(
+        command, input=launches.encode(), capture_output=True, check=False, env=environment
+    )
+    if result.returncode:
+        raise Failure(result.stderr.decode())
+    return module.answers(result.stdout)
