@@ -106,6 +106,14 @@ static void extreme_weights(void **state) {
     weights[2] = -6;
     require(!ww_npdp_weights(solver, WW_NPDP_MAX, weights, 3, 4, &optimum, NULL, &error));
     assert_int_equal(optimum, INT64_MAX);
+
+    /* Of 5 items, every tree has two inner nodes besides the favourable one, (0, 1). */
+    int64_t far_apart[25];
+    for (size_t i = 0; i < COUNT_OF(far_apart); i++)
+        far_apart[i] = i == 1 ? INT64_MIN : 0;
+    assert_int_equal(ww_npdp_weights(solver, WW_NPDP_MIN, far_apart, 5, 5, &optimum, NULL, &error),
+                     WW_ERROR_LIMIT);
+    assert_contains(error.message, "too far apart");
 }
 
 static void too_large_for_memory(void **state) {
