@@ -27,7 +27,7 @@ struct SpmvBackend {
     void (*release)(ww_spmv_plan *plan);
     ww_status (*apply)(ww_spmv_plan *plan, Product product, void *stream, ww_error *error);
     ww_status (*apply_host)(ww_spmv_plan *plan, Product product, ww_error *error);
-    /* After plan->matrix.values changed; NULL if there is nothing to do. */
+    /* After plan->matrix.values changed. */
     ww_status (*values_changed)(ww_spmv_plan *plan, void *stream, ww_error *error);
     /* The time of `count` repeats of the last apply_host's work, without its copies. */
     ww_status (*time)(ww_spmv_plan *plan, Product product, unsigned count, double *seconds,

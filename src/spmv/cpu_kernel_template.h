@@ -1,68 +1,83 @@
-/* The product over one band. Included once for each precision, with Real and NAME defined. */
+/* The product over one band. Included once for each precision, with NAME and these types defined:
+   Real; Lanes, a vector of SLICE_ROWS of them; Mask, the same of integers. */
 
-typedef Real NAME(Lanes)
-    __attribute__((vector_size(4 * sizeof(Real)), aligned(sizeof(Real)), may_alias));
-
-INLINE NAME(Lanes) NAME(four_terms)(const Real *values, Columns columns, const Real *x, size_t at) {
-    NAME(Lanes)
-    gathered = {x[column_at(columns, at)], x[column_at(columns, at + 1)],
-                x[column_at(columns, at + 2)], x[column_at(columns, at + 3)]};
-    return *(const NAME(Lanes) *)(values + at) * gathered;
+/* The terms of SLICE_ROWS consecutive values and columns. */
+INLINE Lanes NAME(terms)(const Real *values, const char *columns, bool narrow, const Real *x) {
+    __builtin_prefetch(values + PREFETCH_ENTRIES);
+    __builtin_prefetch(columns + PREFETCH_ENTRIES * sizeof(int32_t));
+    Lanes gathered;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < SLICE_ROWS; lane++)
+        gathered[lane] = x[column_of_lane(columns, narrow, lane)];
+    return *(const Lanes *)values * gathered;
 }
 
-INLINE Real NAME(row_sum)(const Real *values, Columns columns, const Real *x, size_t at,
-                          size_t end) {
-    Real sum = 0;
-    if (at + 4 <= end) {
-        NAME(Lanes) sums = NAME(four_terms)(values, columns, x, at);
-        for (at += 4; at + 8 <= end; at += 8)
-            sums += NAME(four_terms)(values, columns, x, at) +
-                    NAME(four_terms)(values, columns, x, at + 4);
-        if (at + 4 <= end) {
-            sums += NAME(four_terms)(values, columns, x, at);
-            at += 4;
+INLINE void NAME(sum_slices)(const Banding *banding, const Band *band, bool narrow, const Real *x,
+                             Real *sums) {
+    const char *indices = banding->indices + band->index_start;
+    const Real *values = (const Real *)(banding->values + band->value_start);
+    size_t index_step = SLICE_ROWS * (narrow ? sizeof(uint16_t) : sizeof(uint32_t));
+    x += band->column_base;
+    for (int left = band->slices; left > 0; left--) {
+        const Slice *slice = (const Slice *)indices;
+        indices += sizeof *slice;
+        Lanes sum = {0};
+        int step = 0;
+        for (; step < slice->lengths[0]; step++, values += SLICE_ROWS, indices += index_step)
+            sum += NAME(terms)(values, indices, narrow, x);
+        /* Masked, because padding times an infinite x is not zero. */
+        for (; step < slice->lengths[SLICE_ROWS - 1];
+             step++, values += SLICE_ROWS, indices += index_step) {
+            Mask running = __builtin_convertvector(*(const ByteLanes *)slice->lengths, Mask) > step;
+            sum += (Lanes)((Mask)NAME(terms)(values, indices, narrow, x) & running);
         }
-        sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
-    }
-    if (at + 2 <= end) {
-        sum +=
-            values[at] * x[column_at(columns, at)] + values[at + 1] * x[column_at(columns, at + 1)];
-        at += 2;
-    }
-    return at < end ? sum + values[at] * x[column_at(columns, at)] : sum;
-}
-
-INLINE void NAME(multiply_rows)(const ww_csr *matrix, const Band *band, const Product *product,
-                                bool narrow, bool ordered) {
-    const int32_t *offsets = matrix->row_offsets + band->first_row;
-    const Real *values = matrix->values, *x = (const Real *)product->x + band->column_base;
-    Real *y = (Real *)product->y + band->first_row, alpha = (Real)product->alpha,
-         beta = (Real)product->beta;
-    Columns columns = {narrow, narrow ? band->narrow - offsets[0] : NULL, matrix->columns};
-    const uint8_t *order = band->order;
-    bool reads_y = product->beta != 0;
-    for (size_t i = 0, rows = band->rows; i < rows; i++) {
-        size_t row = ordered ? order[i] : i;
-        Real result = alpha * NAME(row_sum)(values, columns, x, offsets[row], offsets[row + 1]);
-        y[row] = reads_y ? result + beta * y[row] : result;
+#pragma GCC unroll 8
+        for (int lane = 0; lane < SLICE_ROWS; lane++)
+            sums[slice->rows[lane]] = sum[lane];
     }
 }
 
-FOR_EACH_PROCESSOR static void NAME(multiply)(const ww_csr *matrix, const Band *band,
-                                              const Product *product) {
-    if (band->narrow && band->order)
-        NAME(multiply_rows)(matrix, band, product, true, true);
-    else if (band->narrow)
-        NAME(multiply_rows)(matrix, band, product, true, false);
-    else if (band->order)
-        NAME(multiply_rows)(matrix, band, product, false, true);
+INLINE Real NAME(long_row_sum)(const ww_csr *matrix, size_t entry, size_t end, const Real *x) {
+    const Real *values = matrix->values;
+    Lanes lanes = {0};
+    for (; entry + SLICE_ROWS <= end; entry += SLICE_ROWS)
+        lanes += NAME(terms)(values + entry, (const char *)(matrix->columns + entry), false, x);
+    Real sum = 0;
+    for (int lane = 0; lane < SLICE_ROWS; lane++)
+        sum += lanes[lane];
+    for (; entry < end; entry++)
+        sum += values[entry] * x[matrix->columns[entry]];
+    return sum;
+}
+
+FOR_EACH_PROCESSOR static void NAME(multiply)(const ww_csr *matrix, const Banding *banding,
+                                              const Band *band, const Product *product) {
+    Real sums[NO_ROW + 1], *y = (Real *)product->y + band->first_row;
+    Real alpha = (Real)product->alpha, beta = (Real)product->beta;
+    size_t rows = band->rows;
+    prefetch_advance(band, product->x, sizeof(Real));
+    if (band_is_narrow(band))
+        NAME(sum_slices)(banding, band, true, product->x, sums);
     else
-        NAME(multiply_rows)(matrix, band, product, false, false);
+        NAME(sum_slices)(banding, band, false, product->x, sums);
+    const int32_t *offsets = matrix->row_offsets + band->first_row;
+    for (size_t row = 0; band->has_long_rows && row < rows; row++)
+        if (offsets[row + 1] - offsets[row] >= LONG_ROW)
+            sums[row] = NAME(long_row_sum)(matrix, offsets[row], offsets[row + 1], product->x);
+    if (product->beta == 0)
+        for (size_t row = 0; row < rows; row++)
+            y[row] = alpha * sums[row];
+    else
+        for (size_t row = 0; row < rows; row++)
+            y[row] = alpha * sums[row] + beta * y[row];
 }
 
-void NAME(band_multiply)(const ww_csr *matrix, const Band *band, const Product *product) {
-    NAME(multiply)(matrix, band, product);
+void NAME(band_multiply)(const ww_csr *matrix, const Banding *banding, const Band *band,
+                         const Product *product) {
+    NAME(multiply)(matrix, banding, band, product);
 }
 
 #undef Real
+#undef Lanes
+#undef Mask
 #undef NAME

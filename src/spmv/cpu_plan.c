@@ -87,7 +87,7 @@ static ww_status prepare(ww_spmv_plan *base, const ww_spmv_options *options, ww_
     if (!plan->shares || !banding_make(&base->matrix, plan->threads, &plan->banding))
         return error_no_memory(error);
     deal_shares(plan);
-    base->info.extra_bytes = plan->banding.used_bytes + plan->threads * sizeof(Share);
+    base->info.extra_bytes = plan->banding.bytes + plan->threads * sizeof(Share);
     return WW_OK;
 }
 
@@ -105,7 +105,7 @@ static void multiply_shares(void *context, unsigned worker, unsigned workers) {
         Share *share = &plan->shares[(worker + i) % plan->threads];
         for (unsigned band; share->next < share->end && (band = share->next++) < share->end;)
             (matrix->precision == WW_FLOAT ? band_multiply_float : band_multiply_double)(
-                matrix, &plan->banding.bands.items[band], &plan->product);
+                matrix, &plan->banding, &plan->banding.bands.items[band], &plan->product);
     }
 }
 
@@ -128,6 +128,14 @@ static ww_status apply(ww_spmv_plan *base, Product product, void *stream, ww_err
     return apply_host(base, product, error);
 }
 
+static ww_status values_changed(ww_spmv_plan *base, void *stream, ww_error *error) {
+    (void)stream, (void)error;
+    CpuPlan *plan = (CpuPlan *)base;
+    if (base->method == METHOD_AUTO)
+        banding_refill(&base->matrix, plan->threads, &plan->banding);
+    return WW_OK;
+}
+
 static ww_status time_repeats(ww_spmv_plan *base, Product product, unsigned count, double *seconds,
                               ww_error *error) {
     double start = clock_real_seconds();
@@ -144,5 +152,6 @@ const SpmvBackend SPMV_CPU = {
     .release = release,
     .apply = apply,
     .apply_host = apply_host,
+    .values_changed = values_changed,
     .time = time_repeats,
 };

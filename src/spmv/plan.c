@@ -108,8 +108,7 @@ ww_status ww_spmv_update_values(ww_spmv_plan *plan, const void *values, void *st
     if (!plan || (!values && plan->matrix.nnz))
         return error_set(error, WW_ERROR_ARGUMENT, "the plan or the values are NULL");
     plan->matrix.values = values;
-    return plan->backend->values_changed ? plan->backend->values_changed(plan, stream, error)
-                                         : WW_OK;
+    return plan->backend->values_changed(plan, stream, error);
 }
 
 void ww_spmv_describe(const ww_spmv_plan *plan, ww_spmv_info *info) { *info = plan->info; }
