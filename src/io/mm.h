@@ -30,10 +30,18 @@ static inline bool mm_is_line(const MmHeader *header) {
     return header->rows == 1 || header->cols == 1;
 }
 
-static inline bool mm_is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
+/* A comment also ends a line. */
+enum { MM_SEPARATOR = 1, MM_LINE_END = 2 };
+
+static inline unsigned mm_class(char c) {
+    static const uint8_t CLASSES[256] = {
+        [' '] = MM_SEPARATOR, ['\t'] = MM_SEPARATOR, [','] = MM_SEPARATOR, [';'] = MM_SEPARATOR,
+        ['\n'] = MM_LINE_END, ['%'] = MM_LINE_END,   ['#'] = MM_LINE_END};
+    return CLASSES[(unsigned char)c];
+}
 
 static inline const char *mm_skip_separators(const char *text) {
-    while (mm_is_separator(*text))
+    while (mm_class(*text) == MM_SEPARATOR)
         text++;
     return text;
 }

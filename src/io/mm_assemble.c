@@ -1,5 +1,5 @@
-/* From entries in any order to CSR. Each thread owns a range of rows and takes its entries in the
-   file's order, so duplicates add up in that order whatever the number of threads. */
+/* From entries in any order to CSR, by a counting sort on the rows. All sorts are stable, so
+   duplicates add up in the file's order whatever the number of threads. */
 #include "io/mm.h"
 
 #include "base/memory.h"
@@ -10,63 +10,69 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Every thread looks at every entry, so more would only compete for memory. */
-enum { MAX_THREADS = 8, ENTRIES_PER_THREAD = 50000, SHORT_ROW = 32 };
+enum { MAX_PARTS = 16, ENTRIES_PER_PART = 50000, SHORT_ROW = 32 };
 
 typedef struct {
     const MmHeader *header;
     const MmEntries *entries;
+    /* The entries are cut into parts. For each row, a part first counts its entries, and then
+       keeps the place of its next one. The last part does so in offsets + 1. */
+    unsigned parts;
+    int32_t *cursors[MAX_PARTS];
     int32_t *offsets, *columns;
     double *values;
     atomic_bool has_duplicates, out_of_memory;
 } Assembly;
 
-typedef struct {
-    uint32_t first, count;
-} RowRange;
-
-static RowRange rows_of(const Assembly *assembly, unsigned worker, unsigned workers) {
-    int64_t first = assembly->header->rows * worker / workers;
-    return (RowRange){first, assembly->header->rows * (worker + 1) / workers - first};
+static const MmEntry *part_start(const Assembly *assembly, unsigned part) {
+    return assembly->entries->items + assembly->entries->count * part / assembly->parts;
 }
 
-static bool holds(RowRange range, int32_t row) { return row - range.first < range.count; }
-
-/* Leaves the length of row r in offsets[r + 1]. */
 static void count_rows(void *context, unsigned worker, unsigned workers) {
     const Assembly *assembly = context;
-    RowRange mine = rows_of(assembly, worker, workers);
     bool mirrors = assembly->header->symmetry != MM_GENERAL;
-    int32_t *lengths = assembly->offsets + 1;
-    const MmEntry *entries = assembly->entries->items;
-    for (size_t i = 0, count = assembly->entries->count; i < count; i++) {
-        MmEntry entry = entries[i];
-        if (holds(mine, entry.row))
-            lengths[entry.row]++;
-        if (mirrors && entry.row != entry.column && holds(mine, entry.column))
-            lengths[entry.column]++;
+    for (unsigned part = worker; part < assembly->parts; part += workers) {
+        int32_t *counts = assembly->cursors[part];
+        const MmEntry *end = part_start(assembly, part + 1);
+        for (const MmEntry *entry = part_start(assembly, part); entry < end; entry++) {
+            counts[entry->row]++;
+            if (mirrors && entry->row != entry->column)
+                counts[entry->column]++;
+        }
     }
 }
 
-static inline void place(const Assembly *assembly, int32_t row, int32_t column, double value) {
-    int32_t at = assembly->offsets[row + 1]++;
+/* Returns the total. */
+static size_t counts_to_places(const Assembly *assembly) {
+    int32_t total = 0;
+    for (int64_t row = 0; row < assembly->header->rows; row++) {
+        for (unsigned part = 0; part < assembly->parts; part++) {
+            int32_t count = assembly->cursors[part][row];
+            assembly->cursors[part][row] = total;
+            total += count;
+        }
+    }
+    return total;
+}
+
+static inline void place(const Assembly *assembly, int32_t *cursor, int32_t column, double value) {
+    int32_t at = (*cursor)++;
     assembly->columns[at] = column;
     assembly->values[at] = value;
 }
 
-/* Moves offsets[r + 1] from the start of row r to its end. */
 static void fill_rows(void *context, unsigned worker, unsigned workers) {
     const Assembly *assembly = context;
-    RowRange mine = rows_of(assembly, worker, workers);
     MmSymmetry symmetry = assembly->header->symmetry;
-    const MmEntry *entries = assembly->entries->items;
-    for (size_t i = 0, count = assembly->entries->count; i < count; i++) {
-        MmEntry entry = entries[i];
-        if (holds(mine, entry.row))
-            place(assembly, entry.row, entry.column, entry.value);
-        if (symmetry != MM_GENERAL && entry.row != entry.column && holds(mine, entry.column))
-            place(assembly, entry.column, entry.row,
-                  symmetry == MM_SKEW ? -entry.value : entry.value);
+    for (unsigned part = worker; part < assembly->parts; part += workers) {
+        int32_t *cursors = assembly->cursors[part];
+        const MmEntry *end = part_start(assembly, part + 1);
+        for (const MmEntry *entry = part_start(assembly, part); entry < end; entry++) {
+            place(assembly, &cursors[entry->row], entry->column, entry->value);
+            if (symmetry != MM_GENERAL && entry->row != entry->column)
+                place(assembly, &cursors[entry->column], entry->row,
+                      symmetry == MM_SKEW ? -entry->value : entry->value);
+        }
     }
 }
 
@@ -119,8 +125,8 @@ static bool rises(const int32_t *columns, int32_t count) {
 
 static void sort_rows(void *context, unsigned worker, unsigned workers) {
     Assembly *assembly = context;
-    RowRange mine = rows_of(assembly, worker, workers);
-    for (uint32_t row = mine.first; row < mine.first + mine.count; row++) {
+    int64_t rows = assembly->header->rows, end = rows * (worker + 1) / workers;
+    for (int64_t row = rows * worker / workers; row < end; row++) {
         int32_t start = assembly->offsets[row], count = assembly->offsets[row + 1] - start;
         if (rises(assembly->columns + start, count))
             continue;
@@ -146,46 +152,41 @@ static void sum_duplicates(const Assembly *assembly) {
     }
 }
 
-/* Turns the length of each row into its start, and returns the total. */
-static size_t lengths_to_starts(int32_t *lengths, int64_t rows) {
-    int32_t total = 0;
-    for (int64_t row = 0; row < rows; row++) {
-        int32_t length = lengths[row];
-        lengths[row] = total;
-        total += length;
-    }
-    return total;
+static bool sort_entries(Assembly *assembly) {
+    pool_run(assembly->parts, count_rows, assembly);
+    size_t count = counts_to_places(assembly);
+    assembly->columns = memory_alloc_large(count * sizeof(int32_t));
+    assembly->values = memory_alloc_large(count * sizeof(double));
+    if (!assembly->columns || !assembly->values)
+        return false;
+    pool_run(assembly->parts, fill_rows, assembly);
+    pool_run(assembly->parts, sort_rows, assembly);
+    if (assembly->has_duplicates)
+        sum_duplicates(assembly);
+    return !assembly->out_of_memory;
 }
 
 bool mm_assemble(const MmHeader *header, const MmEntries *entries, unsigned threads,
                  ww_csr *matrix) {
-    threads = MIN(threads ? threads : pool_default_threads(), MAX_THREADS);
-    threads = MIN(threads, entries->count / ENTRIES_PER_THREAD + 1);
-    Assembly assembly = {.header = header,
-                         .entries = entries,
-                         .offsets =
-                             memory_prefer_huge_pages(calloc(header->rows + 1, sizeof(int32_t)))};
-    if (!assembly.offsets)
-        return false;
-    pool_run(threads, count_rows, &assembly);
-    size_t count = lengths_to_starts(assembly.offsets + 1, header->rows);
-    assembly.columns = memory_alloc_large(count * sizeof(int32_t));
-    assembly.values = memory_alloc_large(count * sizeof(double));
-    if (assembly.columns && assembly.values) {
-        pool_run(threads, fill_rows, &assembly);
-        pool_run(threads, sort_rows, &assembly);
-        if (assembly.has_duplicates)
-            sum_duplicates(&assembly);
-    } else {
-        assembly.out_of_memory = true;
-    }
+    /* Few enough that the cursors take less memory than the entries. */
+    size_t worthwhile = 1 + entries->count / MAX(header->rows, ENTRIES_PER_PART);
+    unsigned parts = MIN(MIN(threads ? threads : pool_default_threads(), MAX_PARTS), worthwhile);
+    int32_t *offsets = memory_prefer_huge_pages(calloc(header->rows + 1, sizeof(int32_t)));
+    int32_t *cursors =
+        memory_prefer_huge_pages(calloc((parts - 1) * header->rows + 1, sizeof(int32_t)));
+    Assembly assembly = {.header = header, .entries = entries, .parts = parts, .offsets = offsets};
+    bool done = offsets && cursors;
+    for (unsigned part = 0; done && part < parts; part++)
+        assembly.cursors[part] = part + 1 < parts ? cursors + part * header->rows : offsets + 1;
+    done = done && sort_entries(&assembly);
+    free(cursors);
     *matrix = (ww_csr){.rows = header->rows,
                        .cols = header->cols,
-                       .nnz = assembly.offsets[header->rows],
-                       .row_offsets = assembly.offsets,
+                       .nnz = done ? offsets[header->rows] : 0,
+                       .row_offsets = offsets,
                        .columns = assembly.columns,
                        .values = assembly.values};
-    if (assembly.out_of_memory)
+    if (!done)
         ww_mm_free(matrix);
-    return !assembly.out_of_memory;
+    return done;
 }

@@ -19,8 +19,8 @@ __attribute__((cold, format(printf, 2, 3))) static const char *refuse(MmPiece *p
     return NULL;
 }
 
-static bool ends_line(char c) { return c == '\n' || c == '%' || c == '#'; }
-static bool ends_field(char c) { return mm_is_separator(c) || ends_line(c); }
+static inline bool ends_line(char c) { return mm_class(c) & MM_LINE_END; }
+static inline bool ends_field(char c) { return mm_class(c) != 0; }
 
 /* An index that is wrong, or printed as a real number. */
 __attribute__((cold)) static const char *
@@ -38,23 +38,29 @@ parse_odd_index(MmPiece *piece, const char *text, const char *kind, int64_t coun
     return mm_skip_separators(end);
 }
 
-static inline const char *parse_index(MmPiece *piece, const char *text, const char *kind,
-                                      int64_t count, int32_t *index) {
-    uint64_t number = 0;
-    const char *end = number_append_digits(text, &number);
-    if (number - 1 >= (uint64_t)count || end - text > NUMBER_EXACT_DIGITS ||
-        !(*end == ' ' || ends_field(*end)))
+__attribute__((always_inline)) static inline const char *
+parse_index(MmPiece *piece, const char *text, const char *kind, int64_t count, int32_t *index) {
+    Digits digits = number_leading_digits(text);
+    const char *end = text + digits.count;
+    uint64_t number = digits.value;
+    if (*end == ' ' && !mm_class(end[1]) && number - 1 < (uint64_t)count) { /* nearly always */
+        *index = (int32_t)(number - 1);
+        return end + 1;
+    }
+    for (; is_digit(*end) && number <= (uint64_t)count; end++)
+        number = 10 * number + (*end - '0');
+    if (number - 1 >= (uint64_t)count || !ends_field(*end))
         return parse_odd_index(piece, text, kind, count, index);
     *index = (int32_t)(number - 1);
-    return mm_skip_separators(end + (*end == ' '));
+    return mm_skip_separators(end);
 }
 
-static inline const char *parse_value(MmPiece *piece, const char *text, ww_precision precision,
-                                      double *value) {
+__attribute__((always_inline)) static inline const char *
+parse_value(MmPiece *piece, const char *text, ww_precision precision, double *value) {
     const char *end = number_parse(text, value);
     if (!end && ends_line(*text))
         return refuse(piece, "the entry lacks its value");
-    if (!end || !(*end == '\n' || ends_field(*end)))
+    if (!end || !ends_field(*end))
         return refuse(piece, "value '%s' is not a number that a double holds", mm_quote(text).text);
     if (*end == ',' && is_digit(end[1]))
         return refuse(

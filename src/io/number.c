@@ -14,6 +14,7 @@
 typedef unsigned __int128 Wide;
 
 enum { MAX_POWER = 340 };
+enum { EXACT_DIGITS = 19 }; /* what 64 bits always hold */
 
 /* 10^k is about mantissa * 2^exponent, with the mantissa's top bit set. */
 typedef struct {
@@ -79,13 +80,13 @@ static double round_carefully(const char *start, const char *end, long power) {
     return strtod(text, NULL);
 }
 
-static double round_long(const char *start, const char *end, long power) {
+__attribute__((noinline)) static double round_long(const char *start, const char *end, long power) {
     uint64_t digits = 0;
     long kept = 0, dropped = 0;
     for (const char *digit = start; digit < end; digit++) {
         if (*digit == '.')
             continue;
-        if (kept == NUMBER_EXACT_DIGITS) {
+        if (kept == EXACT_DIGITS) {
             dropped++;
         } else {
             digits = digits * 10 + (*digit - '0');
@@ -97,6 +98,19 @@ static double round_long(const char *start, const char *end, long power) {
     if (digits && !round_quickly(digits, power + dropped, dropped ? 24 : 4, &value))
         value = round_carefully(start, end, power);
     return value;
+}
+
+/* Appends the digits at `text` to *number, which may overflow, and returns their end. */
+__attribute__((always_inline)) static inline const char *append_digits(const char *text,
+                                                                       uint64_t *number) {
+    static const uint32_t TENS[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    Digits digits;
+    do {
+        digits = number_leading_digits(text);
+        *number = *number * TENS[digits.count] + digits.value;
+        text += digits.count;
+    } while (digits.count == 8 && is_digit(*text));
+    return text;
 }
 
 /* Fortran may print D or Q for E, a blank for its plus, and no letter before three digits. */
@@ -116,7 +130,7 @@ static inline const char *parse_exponent(const char *text, long *exponent) {
     return digit;
 }
 
-static const char *parse_word(const char *text, double *value) {
+__attribute__((cold)) static const char *parse_word(const char *text, double *value) {
     bool infinite = strncasecmp(text, "inf", 3) == 0;
     if (!infinite && strncasecmp(text, "nan", 3) != 0)
         return NULL;
@@ -128,15 +142,19 @@ const char *number_parse(const char *text, double *value) {
     bool negative = *text == '-';
     const char *start = text + (negative | (*text == '+'));
     uint64_t digits = 0;
-    const char *point = number_append_digits(start, &digits);
-    const char *end = *point == '.' ? number_append_digits(point + 1, &digits) : point;
+    const char *point = start + 1;
+    if (is_digit(*start) && *point == '.')
+        digits = *start - '0';
+    else
+        point = append_digits(start, &digits);
+    const char *end = *point == '.' ? append_digits(point + 1, &digits) : point;
     long count = end - start - (end != point), power = end == point ? 0 : point + 1 - end;
     double size = 0;
     if (count == 0) {
         text = parse_word(start, &size);
     } else {
         text = parse_exponent(end, &power);
-        if (count > NUMBER_EXACT_DIGITS || (digits && !round_quickly(digits, power, 4, &size)))
+        if (count > EXACT_DIGITS || (digits && !round_quickly(digits, power, 4, &size)))
             size = round_long(start, end, power);
         if (isinf(size))
             return NULL;

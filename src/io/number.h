@@ -7,29 +7,24 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { NUMBER_EXACT_DIGITS = 19 }; /* what 64 bits always hold */
-
 static inline bool is_digit(char c) { return (unsigned)(c - '0') < 10; }
 
-/* Appends the digits at `text` to *digits, eight at a time. May overflow. */
-static inline const char *number_append_digits(const char *text, uint64_t *digits) {
-    static const uint32_t TENS[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-    for (;;) {
-        uint64_t word;
-        memcpy(&word, text, sizeof word);
-        word = le64toh(word) ^ 0x3030303030303030u;
-        uint64_t others = ((word + 0x7676767676767676u) | word) & 0x8080808080808080u;
-        unsigned count = others ? __builtin_ctzll(others) / 8 : 8;
-        if (count == 0)
-            return text;
-        word <<= 64 - 8 * count;
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffu;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffu;
-        *digits = *digits * TENS[count] + (uint32_t)(word * 10000 + (word >> 32));
-        text += count;
-        if (count < 8)
-            return text;
-    }
+/* The digits among the eight bytes at some text, up to the first other character. */
+typedef struct {
+    unsigned count;
+    uint32_t value;
+} Digits;
+
+static inline Digits number_leading_digits(const char *text) {
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word = le64toh(word) ^ 0x3030303030303030u;
+    uint64_t others = ((word + 0x7676767676767676u) | word) & 0x8080808080808080u;
+    unsigned count = others ? __builtin_ctzll(others) / 8 : 8;
+    word = word << (32 - 4 * count) << (32 - 4 * count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffu;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffu;
+    return (Digits){count, (uint32_t)(word * 10000 + (word >> 32))};
 }
 
 /* Call once before number_parse; safe from any thread. */
