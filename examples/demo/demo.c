@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { WIDTH = 4096, HEIGHT = 2048, COUNT = WIDTH * HEIGHT, TILE = 32, ROWS_AT_ONCE = 8 };
 enum { SERIES_COUNT = 1 << 19, TERMS = 1024 };
@@ -83,6 +84,7 @@ static double run(const Demo *demo, cl_kernel kernel, const size_t global[2], co
     size_t bytes = count * sizeof(float);
     cl_event event;
     cl_ulong start, end;
+    memset(demo->output, 0, bytes);
     check(clEnqueueFillBuffer(demo->queue, demo->out, &(float){-1}, sizeof(float), 0, bytes, 0,
                               NULL, NULL),
           "clearing the output");

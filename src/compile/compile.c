@@ -28,6 +28,7 @@ static const char *const clang_arguments[] = {
     "-finclude-default-header",
     "-fdeclare-opencl-builtins",
     "-cl-kernel-arg-info",
+    "-fgnu-keywords", /* for `asm`, as NVIDIA's compiler takes inline PTX */
     "-D__OPENCL_VERSION__=120",
     "-D__IMAGE_SUPPORT__=1",
     "-D__WARPWISE__=1",
@@ -41,7 +42,8 @@ static const char *const clang_arguments[] = {
     "-ffp-contract=fast-honor-pragmas",
     "-fno-delete-null-pointer-checks", /* so that a null access faults instead of vanishing */
     "-debug-info-kind=line-directives-only",
-    "-fdebug-compilation-dir=.",
+    "-fdebug-compilation-dir=/working-folder", /* so that relative names stay as they are */
+    "-fdebug-prefix-map=/working-folder=",
     "-O3",
     "-disable-llvm-passes",
     "-disable-llvm-verifier",

@@ -54,14 +54,19 @@ UNARY(double, rsqrt, double, INSTRUCTION1(double, "d", "math.rsqrt.f64", x))
 SIMPLE(float, f)
 SIMPLE(double, )
 
-/* x times 2 to the n, rounded once. libclc's flushes denormal floats. */
-static float scale(float x, int n) {
-    return x * as_double((long)(clamp(n, -300, 300) + 1023) << 52);
+/* x times 2 to the n, rounded once. libclc's flushes denormal floats, and loses NaNs. */
+static double power_of_two(int n) { return as_double((long)(n + 1023) << 52); }
+static BUILTIN float scale(float x, int n) { return x * power_of_two(clamp(n, -300, 300)); }
+static BUILTIN double scale(double x, int n) {
+    int last = clamp(n, -1022, 1023), rest = clamp(n - last, -1200, 1200);
+    return x * power_of_two(rest / 2) * power_of_two(rest - rest / 2) * power_of_two(last);
 }
 BINARY(float, ldexp, float, int, scale(x, y))
+BINARY(double, ldexp, double, int, scale(x, y))
 #define SCALE_ALL(N, p, q, T)                                                                      \
     BUILTIN T##N ldexp(T##N x, int n) { return ldexp(x, (int##N)n); }
 EACH_WIDTH(SCALE_ALL, float)
+EACH_WIDTH(SCALE_ALL, double)
 
 /* Past 2^24 a float cannot hold the exponent. */
 static BUILTIN float any_power(float x, int n) {

@@ -19,7 +19,8 @@
     LIBRARY(native_math, 0)                                                                        \
     LIBRARY(integer, 0)                                                                            \
     LIBRARY(atomic, 0)                                                                             \
-    LIBRARY(image, 0)
+    LIBRARY(image, 0) \
+    LIBRARY(convert, 0)
 
 #define DECLARE(name, needs)                                                                       \
     extern const char builtins_##name[];                                                           \
