@@ -97,6 +97,9 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info
     API_CALL;
     REQUIRE_OBJECT(kernel_class, kernel);
     REQUIRE(arg_indx < kernel->signature->parameter_count, CL_INVALID_ARG_INDEX);
+    /* As with PoCL, a build with no options at all has the information too. */
+    const char *options = kernel->program->source.text ? kernel->program->options : NULL;
+    REQUIRE(!options || strstr(options, "-cl-kernel-arg-info"), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     const BinaryParameter *parameter = &kernel->signature->parameters[arg_indx];
     Reply reply = {param_value_size, param_value, param_value_size_ret};
     switch (param_name) {

@@ -32,8 +32,8 @@ static cl_int begin_build(cl_program program, const char *options) {
     REQUIRE(program->status != CL_BUILD_IN_PROGRESS && !program->kernel_objects &&
                 !program->link_readers,
             CL_INVALID_OPERATION);
-    program->options = copy_text(program, options ? options : "");
-    REQUIRE(program->options, CL_OUT_OF_HOST_MEMORY);
+    program->options = options ? copy_text(program, options) : NULL;
+    REQUIRE(program->options || !options, CL_OUT_OF_HOST_MEMORY);
     if (program->module)
         ww_rt_module_free(program->module);
     program->module = NULL;
@@ -68,7 +68,7 @@ static cl_int end_build(cl_program program, Build *build) {
         binary_free(program->binary);
         program->binary = build->binary;
     }
-    if (build->status == WW_OK && program->binary->kind == BINARY_EXECUTABLE)
+    if (build->status == WW_OK && program->binary && program->binary->kind == BINARY_EXECUTABLE)
         build->status = load_module(program, &build->log);
     free(program->log);
     program->log = build->log;

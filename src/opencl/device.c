@@ -2,6 +2,8 @@
 
 #include "compile/compile.h"
 
+#include <math.h>
+
 struct _cl_device_id the_device = {&dispatch_table};
 
 cl_int device_match_type(cl_device_type type) {

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <glob.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 static size_t trimmed_length(const char *text) {
@@ -45,7 +44,7 @@ static const char *find_file(Arena *arena, const char *folder, const char *text)
 }
 
 static const char *relative_if_below(const char *path) {
-    char *here = getcwd(NULL, 0);
+    char *here = realpath(".", NULL);
     size_t length = here ? strlen(here) : 0;
     bool is_below = here && strncmp(path, here, length) == 0 && path[length] == '/';
     free(here);

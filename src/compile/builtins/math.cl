@@ -44,15 +44,7 @@ UNIT_OF_TWO(remainder)
 UNARY(float, rsqrt, float, INSTRUCTION1(float, "f", "rsqrt.approx.f32", x))
 UNARY(double, rsqrt, double, INSTRUCTION1(double, "d", "math.rsqrt.f64", x))
 
-/* Single instructions. libclc has them too, but with these most kernels need not load it. */
-#define SIMPLE(T, f)                                                                               \
-    UNARY(T, sqrt, T, __builtin_sqrt##f(x))                                                        \
-    UNARY(T, fabs, T, __builtin_fabs##f(x))                                                        \
-    UNARY(T, floor, T, __builtin_floor##f(x))                                                      \
-    TERNARY(T, fma, __builtin_fma##f(x, y, z))                                                     \
-    TERNARY(T, mad, __builtin_fma##f(x, y, z))
-SIMPLE(float, f)
-SIMPLE(double, )
+UNARY(float, sqrt, float, __builtin_sqrtf(x)) /* the linker may make it approximate */
 
 /* x times 2 to the n, rounded once. libclc's flushes denormal floats, and loses NaNs. */
 static double power_of_two(int n) { return as_double((long)(n + 1023) << 52); }

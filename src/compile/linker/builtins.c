@@ -16,10 +16,11 @@
     LIBRARY(fast_math, LIBERTY_FAST_MATH)                                                          \
     LIBRARY(geometry, 0)                                                                           \
     LIBRARY(math, 0)                                                                               \
+    LIBRARY(common, 0)                                                                             \
     LIBRARY(native_math, 0)                                                                        \
     LIBRARY(integer, 0)                                                                            \
     LIBRARY(atomic, 0)                                                                             \
-    LIBRARY(image, 0) \
+    LIBRARY(image, 0)                                                                              \
     LIBRARY(convert, 0)
 
 #define DECLARE(name, needs)                                                                       \
