@@ -1,0 +1,93 @@
+"""OpenCL programs under `warpwise run`: faults, printf and the demo."""
+
+import json
+
+import pytest
+from harness import BUILD, warpwise
+
+
+def run_kernel(folder, body, *options, status=0):
+    """The body starts on line 4 of work.cl."""
+    (folder / "work.cl").write_text(
+        "kernel void k(global int *data, local int *scratch) {\n"
+        "    int i = get_global_id(0);\n"
+        "    int lane = get_local_id(0);\n"
+        f"    {body}\n"
+        "}\n"
+    )
+    command = ["--json", "run.json", "--", BUILD / "tests" / "run_kernel", "work.cl"]
+    result = warpwise("run", *options, *command, status=status, cwd=folder)
+    return result, json.loads((folder / "run.json").read_text())
+
+
+FAULTS = {
+    "global write": ("out-of-bounds", 4, "data[i + 1] = 1;"),
+    "global read": ("out-of-bounds", 5, "data[i] = 1;\n data[i] += data[i - 1];"),
+    "far away": ("out-of-bounds", 4, "data[(long)i << 40] = 1;"),
+    "null": ("out-of-bounds", 4, "*(global int *)0 = i;"),
+    "local argument": ("out-of-bounds", 4, "scratch[lane + 1] = 1;"),
+    "local array": (
+        "out-of-bounds",
+        5,
+        "local int few[63];\n few[lane] = i;\n barrier(CLK_LOCAL_MEM_FENCE); data[i] = few[3];",
+    ),
+    "private": (
+        "out-of-bounds",
+        5,
+        "int own[4] = {i, i, i, i};\n own[data[i] + 1000] = 1;\n data[i] = own[lane & 3];",
+    ),
+    "atomic": ("out-of-bounds", 4, "atomic_inc(data + 128);"),
+    "misaligned": ("misaligned", 4, "*(global int4 *)(data + 1) = i;"),
+    "barrier skipped": ("barrier-divergence", 5, "if (lane < 40)\n barrier(CLK_LOCAL_MEM_FENCE);"),
+    "barrier in a loop": (
+        "barrier-divergence",
+        5,
+        "for (int n = 0; n <= lane / 32 + data[0]; n++)\n barrier(CLK_LOCAL_MEM_FENCE);",
+    ),
+    "unsupported": ("unsupported", 4, 'asm volatile("pmevent.nonsense 1;");'),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_has_its_kind_file_and_line(tmp_path, name):
+    kind, line, body = FAULTS[name]
+    result, run = run_kernel(tmp_path, body, status=1)
+    assert [(f["kind"], f["kernel"], f["file"], f["line"]) for f in run["faults"]] == [
+        (kind, "k", "work.cl", line)
+    ]
+    assert f"work.cl:{line}" in result.stderr
+    assert result.stdout.startswith("sum ")  # the program went on
+
+
+def test_an_endless_kernel_is_stopped(tmp_path):
+    body = "while (data[0] == 0) scratch[lane]++;"
+    _, run = run_kernel(tmp_path, body, "--timeout", "0.2", status=1)
+    assert [(f["kind"], f["line"]) for f in run["faults"]] == [("timeout", 4)]
+
+
+def test_a_fault_in_a_header_names_the_header(tmp_path):
+    (tmp_path / "part.h").write_text("\n\ndata[-1] = 1;\n")
+    _, run = run_kernel(tmp_path, '#include "part.h"', status=1)
+    assert run["faults"][0]["file"].endswith("part.h")
+    assert run["faults"][0]["line"] == 3
+
+
+def test_printf(tmp_path):
+    call = r'printf("%d %s %5.2f %#v2hhx %v3hlf %lu%%\n", -i, "ab", 0.5f, (uchar2)(1, 250), '
+    result, run = run_kernel(tmp_path, f"if (i == 77) {call} (float3)(1, 2, 3), 1ul << 40);")
+    assert result.stdout.splitlines() == [
+        "-77 ab  0.50 0x1,0xfa 1.000000,2.000000,3.000000 1099511627776%",
+        "sum 0",
+    ]
+    assert run["faults"] == []
+
+
+def test_the_demo_is_correct_and_shows_different_limiters(tmp_path):
+    result = warpwise("run", "--json", tmp_path / "run.json", "--", BUILD / "examples" / "demo")
+    assert "All results are correct." in result.stdout
+    kernels = {k["name"]: k for k in json.loads((tmp_path / "run.json").read_text())["kernels"]}
+    assert len({k["limiter"] for k in kernels.values()}) >= 3
+    assert kernels["transpose_padded"]["seconds"] < kernels["transpose_naive"]["seconds"]
+    assert kernels["series_float"]["seconds"] < kernels["series_double"]["seconds"]
+    for name, microseconds, _, _ in map(str.split, result.stdout.splitlines()[1:-1]):
+        assert float(microseconds) == pytest.approx(kernels[name]["seconds"] * 1e6, abs=0.06)
