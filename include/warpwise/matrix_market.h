@@ -22,6 +22,7 @@ typedef struct ww_mm_options {
    The path "-" is standard input; `options` may be NULL. Release the result with ww_mm_free. */
 WW_API ww_status ww_mm_read(const char *path, const ww_mm_options *options, ww_csr *matrix,
                             ww_error *error);
+/* Passes the three arrays to free(). */
 WW_API void ww_mm_free(ww_csr *matrix);
 
 /* Reads a file with one column or one row of exactly `length` values, in either format. */

@@ -1,47 +1,19 @@
 """`warpwise spmv`, the public library and the solver example, as users meet them."""
 
-import csv
-import json
 import os
 import subprocess
 
-import numpy as np
 import pytest
+from answers import ANSWERS, check_answer, needs_matrices
 from harness import BUILD, SOURCE, warpwise
 
-MATRICES = SOURCE.parent / "shared" / "data" / "matrices"
 SMALL = "%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 0.1\n1 2 0.2\n3 2 -4\n"
 
 
-def real_matrices():
-    if not MATRICES.is_dir():
-        return [pytest.param(None, marks=pytest.mark.skip(reason=f"{MATRICES} is not there"))]
-    with open(MATRICES / "expected.tsv") as table:
-        return [pytest.param(row, id=row["file"]) for row in csv.DictReader(table, delimiter="\t")]
-
-
-def write_vector(path, values):
-    lines = ["%%MatrixMarket matrix array real general", f"{len(values)} 1", *map(repr, values)]
-    path.write_text("\n".join(lines) + "\n")
-
-
-def check_answer(expected, folder, run):
-    """The answers are SciPy's, for the x and the checksum below."""
-    x, y, report = folder / "x.mtx", folder / "y.mtx", folder / "report.json"
-    write_vector(x, [1 + j % 13 / 13 for j in range(int(expected["cols"]))])
-    run("spmv", MATRICES / expected["file"], "--x", x, "-o", y, "--json", report)
-    result = json.loads(report.read_text())
-    for size in ("rows", "cols", "nnz"):
-        assert result[size] == int(expected[size])
-    values = np.loadtxt(y, skiprows=2)
-    checksum = values @ (1 + np.arange(len(values)) % 7)
-    assert checksum == pytest.approx(float(expected["checksum"]), rel=1e-9)
-    return result
-
-
-@pytest.mark.parametrize("expected", real_matrices())
-def test_real_matrices_on_the_cpu(expected, tmp_path):
-    result = check_answer(expected, tmp_path, lambda *words: warpwise(*words, "--device", "cpu"))
+@needs_matrices
+@pytest.mark.parametrize("name", ANSWERS)
+def test_real_matrices_on_the_cpu(name, tmp_path):
+    result = check_answer(name, tmp_path, lambda *words: warpwise(*words, "--device", "cpu"))
     assert (result["format"], result["device"], result["method"]) == (1, "cpu", "auto")
     assert result["seconds"] > 0
 
