@@ -1,0 +1,119 @@
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import WARPWISE, warpwise
+from runs import SCENARIO, run
+
+
+def test_reports_kernels_by_name_and_line(tmp_path):
+    result, data = run(tmp_path, SCENARIO, "ordinary")
+    assert result.stdout == f"last {2**18 - 1 + 20}\n"
+    (kernel,) = data["kernels"]
+    assert (data["format"], data["gpu"], data["faults"]) == (1, "h100", [])
+    assert (kernel["name"], kernel["launches"], kernel["occupancy"]) == ("count", 3, 1)
+    assert kernel["low"] < kernel["seconds"] < kernel["high"]
+    assert {line["line"]: line["text"] for line in kernel["lines"]}[4] == "    out[i] = v;"
+    seconds = data["seconds"]
+    assert seconds["total"] == pytest.approx(
+        seconds["host"] + seconds["kernels"] + seconds["copies"]
+    )
+    assert sum(data["breakdown"].values()) == pytest.approx(seconds["total"])
+    assert "kernels.cu:3  do v++" in result.stderr
+    assert kernel["advice"][:40] in result.stderr
+
+
+def test_kernel_times_repeat_whatever_the_threads(tmp_path):
+    first, second = (run(tmp_path, SCENARIO, "ordinary", options=["--threads", n]) for n in (1, 2))
+    assert first[1]["kernels"] == second[1]["kernels"]
+
+
+def test_compared_gpus_match_their_own_runs(tmp_path):
+    result, data = run(tmp_path, SCENARIO, "ordinary", options=["--gpu", "h100, t4"])
+    _, alone = run(tmp_path, SCENARIO, "ordinary", options=["--gpu", "t4"])
+    assert data["gpus"][1]["copy_seconds"] == pytest.approx(alone["seconds"]["copies"], rel=1e-3)
+    assert data["kernels"][0]["gpus"][1]["seconds"] == alone["kernels"][0]["seconds"]
+    assert "t4*" in result.stderr and "best to double" in result.stderr
+
+
+def test_settings_reach_a_program_that_changes_folder(tmp_path):
+    (tmp_path / "mine.ini").write_text("[device]\nbase = h100\n")
+    command = ["sh", "-c", f"cd / && '{SCENARIO}' ordinary"]
+    _, usual = run(tmp_path, *command)
+    _, slow = run(tmp_path, *command, options=["--gpu", "mine.ini", "--set", "sms=2"], cwd=tmp_path)
+    assert slow["gpu"] == "mine"
+    assert slow["seconds"]["kernels"] > 5 * usual["seconds"]["kernels"]
+
+
+def test_estimate_warns(tmp_path):
+    result, data = run(tmp_path, SCENARIO, "ordinary", options=["--estimate"])
+    assert data["estimate"] and "not valid" in result.stderr
+
+
+@pytest.mark.parametrize(("own", "status"), [(0, 1), (7, 7)])
+def test_a_fault_names_its_buffer_and_the_program_goes_on(tmp_path, own, status):
+    result, data = run(tmp_path, SCENARIO, "overrun", own, status=status)
+    (fault,) = data["faults"]
+    assert result.stdout == "went on\n"
+    assert (fault["kind"], fault["kernel"], fault["launches"]) == ("out-of-bounds", "count", 2)
+    assert (fault["file"], fault["line"]) == ("kernels.cu", 4)
+    assert (fault["group"], fault["thread"]) == ([1, 0, 0], [100 - 64, 0, 0])
+    assert "offset 400 in the buffer of argument 0, which has 400 bytes" in fault["message"]
+
+
+def test_use_after_free_and_endless_kernels(tmp_path):
+    assert "was freed" in run(tmp_path, SCENARIO, "freed", status=1)[1]["faults"][0]["message"]
+    _, data = run(tmp_path, SCENARIO, "endless", options=["--timeout", 0.05], status=1)
+    assert [(fault["kind"], fault["line"]) for fault in data["faults"]] == [("timeout", 7)]
+
+
+def test_the_runtime_works_outside_a_run():
+    result = subprocess.run([SCENARIO, "overrun"], capture_output=True, text=True, check=True)
+    assert result.stderr.startswith("warpwise: kernels.cu:4: out-of-bounds in kernel count")
+    environment = {**os.environ, "WARPWISE_GPU": "t4", "WARPWISE_SET": "sms=2,wrong=1"}
+    result = subprocess.run([SCENARIO, "tiny"], capture_output=True, text=True, env=environment)
+    assert result.returncode != 0 and "wrong" in result.stderr
+
+
+def test_kernel_output_comes_at_the_wait_in_order_of_groups(tmp_path):
+    expected = "before " + "".join(f"{group} " for group in range(500)) + "after"
+    assert run(tmp_path, SCENARIO, "print")[0].stdout == expected
+
+
+def test_processes_add_up_even_when_killed(tmp_path):
+    _, data = run(tmp_path, "sh", "-c", f"'{SCENARIO}' forked; '{SCENARIO}' tiny 4")
+    assert [kernel["launches"] for kernel in data["kernels"]] == [3 + 4]
+
+
+def test_streams_pass_through_and_nothing_is_left(tmp_path):
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    result = warpwise("run", "sh", "-c", "cat; exit 3", input="text", status=3, env=environment)
+    assert result.stdout == "text" and "No kernel" in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_an_interrupted_run_keeps_its_results(tmp_path, send):
+    command = [WARPWISE, "run", "--json", tmp_path / "r.json", SCENARIO, "interrupted"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        assert process.stdout.readline() == b"ready\n"
+        send(process.pid, signal.SIGTERM)
+        assert process.wait(60) == 128 + signal.SIGTERM
+    assert json.loads((tmp_path / "r.json").read_text())["kernels"][0]["launches"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no program"),
+        (["./absent"], "cannot run ./absent: No such file"),
+        (["--gpu", "h100,absent", "echo", "ran"], "no GPU or file named 'absent'"),
+        (["--set", "sms=0", "echo", "ran"], "sms"),
+        (["--html", "absent/a.html", "echo", "ran"], "absent/a.html: No such file"),
+    ],
+)
+def test_bad_usage_is_refused_before_the_program_runs(tmp_path, arguments, cause):
+    result = warpwise("run", *arguments, status=2, cwd=tmp_path)
+    assert result.stdout == "" and cause in result.stderr and result.stderr.count("\n") == 1
