@@ -1,4 +1,3 @@
-#line 2 "pipeline.cl"
 /* Corrects each pixel by its own polynomial, and counts the pixels that are then bright. */
 __kernel void count_bright(__global const ushort *frame, __global const float *table,
                            __global uint *count) {
