@@ -147,7 +147,8 @@ TEST(event_times_hold_host_time_only_without_work) {
 TEST(heap_blocks_never_overlap_and_all_come_back) {
     enum { BLOCKS = 64 };
     RtQueue queue = client_queue(RT_QUEUE_IN_ORDER);
-    uint64_t *blocks = client_allocate(RT_MEMORY_DEVICE, 8 * BLOCKS), sizes[BLOCKS], random = 1;
+    uint64_t *blocks = client_allocate(RT_MEMORY_DEVICE, 8 * BLOCKS), sizes[BLOCKS] = {0},
+             random = 1;
     for (int step = 0; step < 2000; step++) {
         int i = random_below(&random, BLOCKS);
         sizes[i] = 1 + random_below(&random, UINT64_C(1) << random_below(&random, 21));
