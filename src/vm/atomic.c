@@ -11,7 +11,7 @@ typedef struct {
     bool is_shared;
 } Cell;
 
-typedef uint64_t Update(Cell cell, uint64_t old, uint64_t b, uint64_t c);
+typedef uint64_t Update(Cell cell, uint64_t old, uint64_t b, const uint64_t *c);
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -40,6 +40,16 @@ typedef struct {
 INLINE void update_element(Atomic *atomic, Cell cell, unsigned offset, Update *update) {
     const Access *access = &atomic->access;
     uint64_t mask = UINT64_MAX >> (64 - 8 * cell.bytes);
+    if (access->shared_lanes == access->lanes) {
+        cell.is_shared = true;
+        FOR_EACH_LANE (lane, access->lanes) {
+            uint8_t *host = access->hosts[lane] + offset;
+            uint64_t old = atomic->old[lane] = cell_load(host, cell.bytes);
+            cell_replace(host, cell, old,
+                         update(cell, old, atomic->b[lane] & mask, &atomic->c[lane]));
+        }
+        return;
+    }
     for (LaneMask rest = access->lanes; rest;) {
         uint8_t *host = access->hosts[first_lane(rest)];
         cell.is_shared = access->shared_lanes >> first_lane(rest) & 1;
@@ -51,7 +61,7 @@ INLINE void update_element(Atomic *atomic, Cell cell, unsigned offset, Update *u
                  after &= after - 1) {
                 unsigned lane = first_lane(after);
                 atomic->old[lane] = value;
-                value = update(cell, value, atomic->b[lane] & mask, atomic->c[lane] & mask) & mask;
+                value = update(cell, value, atomic->b[lane] & mask, &atomic->c[lane]) & mask;
             }
         } while (value != first && !cell_replace(host + offset, cell, first, value));
         rest = after;
@@ -77,14 +87,17 @@ INLINE void run_atomic(Warp *warp, const Site *site, Update *update) {
     if (!memory_resolve(warp, site, access))
         return;
     memset(atomic.old, 0, sizeof atomic.old);
-    operand_read(warp, site->sources[site->source_count - 1], atomic.c);
+    if (instruction->form->id == PTX_FORM_atom_cas)
+        operand_read(warp, site->sources[2], atomic.c);
     for (unsigned i = 0; i < instruction->vector; i++) {
         operand_read(warp, site->sources[1 + i], atomic.b);
-        if (cell.bytes == 4)
+        if (cell.type == PTX_U32)
+            update_element(&atomic, (Cell){.type = PTX_U32, .bytes = 4}, i * 4, update);
+        else if (cell.bytes == 4)
             update_element(&atomic, (Cell){.type = cell.type, .bytes = 4}, i * 4, update);
         else
             update_element(&atomic, cell, i * cell.bytes, update);
-        if (i < site->result_count)
+        if (i < site->result_count && site->numbers[0])
             operand_write(warp, site->results[i], atomic.old);
     }
 }
@@ -136,7 +149,7 @@ INLINE uint64_t greatest(Cell cell, uint64_t old, uint64_t b) {
 }
 
 #define ATOMIC(name, expression)                                                                   \
-    INLINE uint64_t update_##name(Cell cell, uint64_t old, uint64_t b, uint64_t c) {               \
+    INLINE uint64_t update_##name(Cell cell, uint64_t old, uint64_t b, const uint64_t *c) {        \
         (void)cell, (void)old, (void)c;                                                            \
         return expression;                                                                         \
     }                                                                                              \
@@ -151,7 +164,7 @@ ATOMIC(and, (old & b))
 ATOMIC(or, old | b)
 ATOMIC(xor, old ^ b)
 ATOMIC(exch, b)
-ATOMIC(cas, old == b ? c : old)
+ATOMIC(cas, old == b ? *c : old)
 
 static void update_span(PtxType type, uint8_t *host, const uint8_t *values, uint32_t bytes,
                         Update *update) {

@@ -34,9 +34,10 @@ static void release_if_complete(Group *group, uint32_t id) {
                      lane_count(barrier->arrived_warps) * VM_LANES >= barrier->expected_threads);
     if (!complete)
         return;
-    FOR_EACH_LANE (w, barrier->arrived_warps & group->unfinished)
+    FOR_EACH_LANE (w, barrier->arrived_warps & ~barrier->whole_warps & group->unfinished)
         resume_warp(group->warps[w], id, barrier);
-    barrier->arrived_warps = barrier->votes = barrier->voters = 0;
+    group->runnable |= barrier->whole_warps;
+    barrier->arrived_warps = barrier->whole_warps = barrier->votes = barrier->voters = 0;
     if (!barrier->arriving_warps)
         group->barriers_in_use &= ~(1u << id);
 }
@@ -114,11 +115,32 @@ const Op *control_barrier(Warp *warp, const Site *site) {
     }
     if (warp->watchers)
         watch_sync(warp, site, warp->active, VM_SYNC_ARRIVE, id);
-    if (site->instruction->form->id == PTX_FORM_bar_arrive)
-        paths_park(warp, (Path){.at = site->next, .lanes = warp->active});
-    else
-        paths_park(warp, (Path){site->next, site, warp->active, PATH_AT_BARRIER, id});
+    if (site->instruction->form->id == PTX_FORM_bar_arrive) {
+        paths_park(warp, PATH_READY, site->next, NULL, warp->active);
+    } else {
+        warp->paths[warp->path_count].barrier = id;
+        paths_park(warp, PATH_AT_BARRIER, site->next, site, warp->active);
+    }
     arrive(warp, id, warp->active);
     release_if_complete(group, id);
     return paths_pick_or_yield(warp);
+}
+
+/* The usual case: bar.sync 0 in a converged warp, which then needs no path to wait in. */
+const Op *control_plain_barrier(Warp *warp, const Site *site) {
+    Group *group = warp->group;
+    Barrier *barrier = group->barriers;
+    bool is_first = !(group->barriers_in_use & 1);
+    if (group->some_exited || warp->fuel <= 0 || (!is_first && barrier->site->index != site->index))
+        return control_barrier(warp, site);
+    uint32_t bit = 1u << warp->index;
+    group->barriers_in_use |= 1;
+    group->runnable &= ~bit;
+    barrier->site = warp->whole_barrier = site;
+    barrier->expected_threads = 0;
+    barrier->whole_warps |= bit;
+    barrier->arrived_warps |= bit;
+    if (barrier->arrived_warps == group->unfinished)
+        release_if_complete(group, 0);
+    return NULL;
 }

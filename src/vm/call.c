@@ -14,10 +14,6 @@ void action_send(Warp *warp, const Site *site) {
         warp->mailbox[site->numbers[0]][lane] = operand_lane(warp, site->sources[0], lane);
 }
 
-void action_receive(Warp *warp, const Site *site) {
-    operand_write(warp, site->results[0], warp->mailbox[site->numbers[0]]);
-}
-
 /* Parameter variables are aligned to words and padded to them. */
 static void copy_words(Warp *warp, const Site *site, bool sends) {
     FOR_EACH_LANE (lane, warp->active) {

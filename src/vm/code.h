@@ -6,7 +6,8 @@
 
    An op writes whole slots, whatever lanes are active. That is right while no lane of the warp
    waits elsewhere. For the other times each segment has a second version, in which results that
-   outlive the segment go to a scratch slot and are then blended in under the active mask. */
+   outlive the segment go to a scratch slot and are then blended in under the active mask.
+   Watched and spinning warps use that version too, as it stops at every block. */
 #ifndef WW_VM_CODE_H
 #define WW_VM_CODE_H
 
@@ -30,17 +31,34 @@ typedef struct {
 
 typedef enum { VERSION_CONVERGED, VERSION_DIVERGED, VERSION_COUNT } CodeVersion;
 
-/* Straight-line code. A segment at a lower address runs first, which makes lanes reconverge. */
 typedef struct {
-    const Op *code[VERSION_COUNT];
-    uint32_t block;       /* that it starts; or the kernel's block_count, a spare counter */
-    uint32_t weight;      /* the instructions of that block */
+    const Op *code;
+    uint32_t counter; /* in the worker's counts */
+    uint32_t weight;  /* the instructions that entering stands for */
+} Entry;
+
+/* Straight-line code. A segment at a lower address runs first, which makes lanes reconverge. */
+typedef struct Segment {
+    Entry entries[VERSION_COUNT];
+    /* Converged code runs on into this one, which its own counter and weight then cover. */
+    const struct Segment *sequel;
+    uint32_t block;       /* that it starts, or PTX_NO_INDEX */
     uint32_t instruction; /* a nearby one, for faults that have no better place */
     bool only_exits;
 } Segment;
 
+/* Handlers jump to each other, so saving registers for the caller would be wasted. */
+#if defined(__x86_64__) && __has_attribute(preserve_none)
+#if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
+#define HANDLER_ABI __attribute__((preserve_none))
+#endif
+#endif
+#ifndef HANDLER_ABI
+#define HANDLER_ABI
+#endif
+
 /* Runs an op and, where it can, those after it. Returns the next op; NULL when the warp stops. */
-typedef const Op *Handler(Warp *warp, const Op *op, char *registers);
+typedef HANDLER_ABI const Op *Handler(Warp *warp, const Op *op, char *registers);
 
 /* An instruction with a handler of its own (handlers.def). It sets every lane of its results, which
    share no slot with its sources; what it gives inactive lanes does not matter. */
@@ -59,8 +77,9 @@ typedef struct {
     PtxSpace space;
     uint8_t shift;
     bool indexed : 1, index_is_signed : 1;
-    bool wraps : 1;    /* the address has 32 bits */
-    uint8_t step_log2; /* of the index, between lanes that touch adjacent elements */
+    bool may_be_local : 1; /* a generic address that comes from a local one */
+    bool wraps : 1;        /* the address has 32 bits */
+    uint8_t step_log2;     /* of the index, between lanes that touch adjacent elements */
 } Addressing;
 
 /* What an op needs off its fast path. */
@@ -140,7 +159,7 @@ typedef enum { LEVEL_LAUNCH, LEVEL_GROUP, LEVEL_WARP, LEVEL_COUNT, LEVEL_CODE = 
 typedef struct {
     const Input *inputs;
     uint32_t input_count;
-    const Op *code; /* NULL: none */
+    const Op *code; /* NULL: none; a warp's goes on into the kernel */
 } Prologue;
 
 typedef struct {

@@ -135,7 +135,7 @@ void collectives_complete(Warp *warp) {
         finish(warp, path->site, ready.lanes);
         path->lanes &= ~complete;
         if (path->lanes)
-            paths_park(warp, ready);
+            paths_park(warp, PATH_READY, ready.at, NULL, ready.lanes);
         else
             *path = ready;
     }
@@ -154,7 +154,7 @@ static const Op *meet(Warp *warp, const Site *site) {
     FOR_EACH_LANE (lane, warp->active == warp->alive ? 0 : warp->active)
         needed |= (LaneMask)warp->mailbox[WORD_MEMBERS][lane];
     if (needed & warp->alive & ~warp->active) {
-        paths_park(warp, (Path){site->next, site, warp->active, PATH_AT_COLLECTIVE, 0});
+        paths_park(warp, PATH_AT_COLLECTIVE, site->next, site, warp->active);
         collectives_complete(warp);
         return paths_pick_or_yield(warp);
     }
@@ -168,7 +168,7 @@ static void deposit_members(Warp *warp, LaneMask members) {
         warp->mailbox[WORD_MEMBERS][lane] = members;
 }
 
-const Op *control_collective(Warp *warp, const Site *site) {
+static void deposit_sources(Warp *warp, const Site *site) {
     /* The forms from before Volta have no member mask: whoever is there takes part. */
     bool has_members = site->instruction->modifiers & PTX_SYNC;
     for (unsigned s = 0; s + has_members < site->source_count && s < WORD_MEMBERS - WORD_VALUE; s++)
@@ -177,12 +177,19 @@ const Op *control_collective(Warp *warp, const Site *site) {
         deposit(warp, WORD_MEMBERS, site->sources[site->source_count - 1]);
     else
         deposit_members(warp, warp->active);
+}
+
+const Op *control_collective(Warp *warp, const Site *site) {
+    deposit_sources(warp, site);
     return meet(warp, site);
 }
 
+void action_collective(Warp *warp, const Site *site) {
+    deposit_sources(warp, site);
+    finish(warp, site, warp->active);
+}
+
 const Op *control_converge(Warp *warp, const Site *site) {
-    if (warp->active == warp->alive && !warp->watchers)
-        return paths_go(warp, site->next);
     deposit_members(warp, ALL_LANES);
     return meet(warp, site);
 }

@@ -1,6 +1,7 @@
 #include "vm/group.h"
 
 #include "base/util.h"
+#include "vm/handlers.h"
 #include "vm/paths.h"
 
 #include <stdlib.h>
@@ -28,7 +29,9 @@ Group *group_start(Worker *worker, uint64_t order) {
     group->position[0] = (uint32_t)(group->index - row * launch->grid[0]);
     group->position[1] = (uint32_t)(row % launch->grid[1]);
     group->position[2] = (uint32_t)(row / launch->grid[1]);
-    group->unfinished = group->runnable = UINT32_MAX >> (MAX_GROUP_WARPS - run->group_warps);
+    group->segments_end = run->kernel->segments + run->kernel->segment_count;
+    group->unfinished = group->runnable = group->unstarted =
+        UINT32_MAX >> (MAX_GROUP_WARPS - run->group_warps);
     group->some_exited = false;
     group->fault.kind = VM_FAULT_NONE;
     group->totals = (VmGroupTotals){.group = group->index, .worker = worker->index};
@@ -45,13 +48,30 @@ Group *group_start(Worker *worker, uint64_t order) {
     return group;
 }
 
-static void release_warp(Group *group, Warp *warp) {
+static void close_warp(Group *group, const Warp *warp) {
     uint64_t instructions = warp_instructions(warp);
     group->totals.instructions += instructions;
     group->totals.longest_warp = MAX(group->totals.longest_warp, instructions);
     group->warps[warp->index] = NULL;
+}
+
+static void release_warp(Group *group, Warp *warp) {
+    close_warp(group, warp);
     warp->next_free = group->worker->free_warps;
     group->worker->free_warps = warp;
+}
+
+/* A warp that ends hands its registers to the next, so they stay in the host's cache. */
+const Op *control_exit(Warp *warp, const Site *site) {
+    (void)site;
+    Group *group = warp->group;
+    paths_retire(warp, warp->active);
+    if (warp->alive || !group->unstarted || warp_faulted(warp))
+        return paths_pick(warp);
+    group->runnable &= ~(1u << warp->index);
+    close_warp(group, warp);
+    warp->spinning_in = NULL;
+    return warp_start(warp, first_lane(group->unstarted));
 }
 
 void group_fault_in_place(Group *group, VmFaultKind kind, const char *message) {
@@ -59,6 +79,9 @@ void group_fault_in_place(Group *group, VmFaultKind kind, const char *message) {
     uint32_t candidates = group->runnable ? group->runnable : group->unfinished;
     FOR_EACH_LANE (w, candidates) {
         Warp *warp = group->warps[w];
+        if (warp && warp->whole_barrier)
+            warp_fault(warp, warp->whole_barrier->index, first_lane(warp->alive), kind, "%s",
+                       message);
         if (!warp || !warp->path_count)
             continue;
         const Path *path = &warp->paths[0];
@@ -73,14 +96,23 @@ void group_fault_in_place(Group *group, VmFaultKind kind, const char *message) {
     }
 }
 
+static const Op *resume(Warp *warp) {
+    const Site *barrier = warp->whole_barrier;
+    warp->whole_barrier = NULL;
+    return barrier ? paths_enter(warp, barrier->next) : paths_pick(warp);
+}
+
 /* False if the group cannot go on. */
 static bool run_warp(Group *group, uint32_t index) {
     Warp *warp = group->warps[index];
-    if (!warp && !(warp = group->warps[index] = warp_start(group, index))) {
+    if (warp) {
+        warp_interpret(warp, resume(warp));
+    } else if ((warp = warp_take(group))) {
+        warp_interpret(warp, warp_start(warp, index));
+    } else {
         group->worker->run->out_of_memory = true;
         return false;
     }
-    warp_interpret(warp, paths_pick(warp));
     if (!warp->alive)
         release_warp(group, warp);
     return group->fault.kind == VM_FAULT_NONE;
@@ -96,7 +128,7 @@ Yield group_run(Group *group) {
             return YIELD_NONE;
         }
         FOR_EACH_LANE (index, group->runnable)
-            if (!run_warp(group, index))
+            if ((group->runnable >> index & 1) && !run_warp(group, index))
                 return YIELD_NONE;
     }
     return group->unfinished ? group->yield : YIELD_NONE;

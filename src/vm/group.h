@@ -21,7 +21,9 @@ void group_fault_in_place(Group *group, VmFaultKind kind, const char *message);
 void group_free_spares(Worker *worker);
 
 /* warp_start.c: warps come from the worker's spares, with what is constant already in place. */
-Warp *warp_start(Group *group, uint32_t index);
+Warp *warp_take(Group *group);
+/* Makes it the group's warp `index`, and returns its first op. */
+const Op *warp_start(Warp *warp, uint32_t index);
 void warp_free(Warp *warp);
 
 static inline void warp_interpret(Warp *warp, const Op *op) {

@@ -17,11 +17,12 @@ Action action_undefined; /* faults; numbers[0]: the variable or, with numbers[1]
 
 /* numbers[0] is a word of the mailbox. For memory, the source is a local address, and numbers[1]
    the size in bytes. */
-Action action_send, action_receive, action_send_memory, action_receive_memory;
+Action action_send, action_send_memory, action_receive_memory;
 Action action_call_host; /* numbers[0]: the host function */
 Control control_call;    /* source 0: the callee's address */
 Control control_return, control_exit, control_switch;
-Control control_converge;
+Control control_converge, control_plain_barrier;
+Action action_collective; /* control_collective, for a converged warp */
 
 /* Digests its sources, which a polling instruction read; numbers[0]: whether other groups write
    them. */

@@ -44,7 +44,7 @@ static uint64_t element(const uint8_t *bytes, PtxType type, unsigned size) {
     }
 }
 
-const Op *handle_any_load(Warp *warp, const Op *op, char *registers) {
+HANDLER_ABI const Op *handle_any_load(Warp *warp, const Op *op, char *registers) {
     (void)registers;
     const Site *site = op->site;
     Access access;
@@ -73,7 +73,7 @@ const Op *handle_any_load(Warp *warp, const Op *op, char *registers) {
     return op + 1;
 }
 
-const Op *handle_any_store(Warp *warp, const Op *op, char *registers) {
+HANDLER_ABI const Op *handle_any_store(Warp *warp, const Op *op, char *registers) {
     (void)registers;
     const Site *site = op->site;
     Access access;

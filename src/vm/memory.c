@@ -95,7 +95,55 @@ static void report(Warp *warp, const Site *site, const Access *access, PtxSpace 
                                 access->addresses, NULL});
 }
 
+static bool is_shared_memory(const Warp *warp, const uint8_t *host) {
+    return (uintptr_t)host - (uintptr_t)warp->shared < warp->group->run->shared_bytes;
+}
+
+void memory_report(Warp *warp, const Site *site, VmAccessKind kind, uint32_t bytes,
+                   const uint8_t *host, const int32_t distances[VM_LANES]) {
+    bool is_shared = is_shared_memory(warp, host);
+    PtxSpace space = is_shared                                         ? PTX_SPACE_SHARED
+                     : site->instruction->spaces[0] == PTX_SPACE_CONST ? PTX_SPACE_CONST
+                                                                       : PTX_SPACE_GLOBAL;
+    uint64_t first = (uintptr_t)host - (is_shared ? (uintptr_t)warp->shared : 0),
+             addresses[VM_LANES];
+    for (unsigned lane = 0; lane < VM_LANES; lane++)
+        addresses[lane] = first + (uint64_t)distances[lane];
+    watch_access(
+        warp, site,
+        (VmAccess){site->index, warp->index, warp->active, kind, space, bytes, addresses, NULL});
+}
+
+/* The usual case: an unwatched warp whose lanes all lie in one allocation. */
+static bool resolve_together(const Warp *warp, Access *access) {
+    const uint64_t *addresses = access->addresses;
+    if (warp->watchers || !access->lanes || access->space > PTX_SPACE_SHARED)
+        return false;
+    uint64_t first = addresses[first_lane(access->lanes)], outside = 0, any_bits = 0;
+    Window window = memory_window(warp, access->space, first);
+    if (!window_holds(window, first, access->bytes))
+        return false;
+    uint64_t last = window.end - access->bytes;
+    LaneMask lanes = access->lanes;
+#define RESOLVE(lane)                                                                              \
+    (outside |= (addresses[lane] - window.start) | (last - addresses[lane]),                       \
+     any_bits |= addresses[lane],                                                                  \
+     access->hosts[lane] = (uint8_t *)(uintptr_t)(addresses[lane] + window.bias))
+    if (lanes == ALL_LANES)
+        for (unsigned lane = 0; lane < VM_LANES; lane++)
+            RESOLVE(lane);
+    else
+        FOR_EACH_LANE (lane, lanes)
+            RESOLVE(lane);
+#undef RESOLVE
+    access->local_lanes = 0;
+    access->shared_lanes = window.bias ? lanes : 0;
+    return (int64_t)outside >= 0 && !(any_bits & (access->alignment - 1));
+}
+
 bool memory_resolve(Warp *warp, const Site *site, Access *access) {
+    if (resolve_together(warp, access))
+        return true;
     LaneMask global_lanes = 0;
     access->shared_lanes = access->local_lanes = 0;
     /* Lanes mostly stay in one allocation. */

@@ -12,6 +12,8 @@ typedef struct {
 /* Covers shared memory and the arena only; anything else gives an empty window. */
 static inline Window memory_window(const Warp *warp, PtxSpace space, uint64_t address) {
     uint64_t base = 0;
+    if (space == PTX_SPACE_LOCAL || space == PTX_SPACE_PARAM)
+        return (Window){0};
     if (space != PTX_SPACE_SHARED) {
         uint64_t offset = address - warp->arena_base;
         if (__builtin_expect(offset < warp->arena_size, 1)) {
@@ -66,6 +68,10 @@ static inline void access_begin(Access *access, LaneMask lanes, PtxSpace space, 
 bool memory_resolve(Warp *warp, const Site *site, Access *access);
 /* Likewise, for an instruction that works only on shared memory. */
 bool memory_resolve_shared(Warp *warp, const Site *site, Access *access);
+
+/* Tells the observers of an access that a fast path has checked. */
+void memory_report(Warp *warp, const Site *site, VmAccessKind kind, uint32_t bytes,
+                   const uint8_t *host, const int32_t distances[VM_LANES]);
 
 /* The lane's access->bytes. Aligned copies of up to 16 bytes are not torn. */
 void access_read(const Access *access, unsigned lane, void *bytes);

@@ -1,11 +1,10 @@
 #include "vm/paths.h"
 
+#include "base/util.h"
 #include "vm/handlers.h"
 
-void paths_park(Warp *warp, Path path) { warp->paths[warp->path_count++] = path; }
-
 static void park_ready(Warp *warp, const Segment *at, LaneMask lanes) {
-    paths_park(warp, (Path){.at = at, .site = warp->spinning_in, .lanes = lanes});
+    paths_park(warp, PATH_READY, at, warp->spinning_in, lanes);
 }
 
 static bool is_inside(const Warp *warp, const Segment *segment, const Site *wait_loop) {
@@ -13,28 +12,28 @@ static bool is_inside(const Warp *warp, const Segment *segment, const Site *wait
     return index >= wait_loop->numbers[0] && index < wait_loop->numbers[1];
 }
 
+/* Counts `lanes` into one segment, with no sequel. */
 static void count_entry(Warp *warp, const Segment *segment, LaneMask lanes) {
-    VmBlockCount *count = &warp->counts[segment->block];
-    count->warps++;
-    count->lanes += lane_count(lanes);
-    warp->fuel -= segment->weight;
-    if (warp->spinning_in)
-        warp->spun += segment->weight;
-    if (warp->watchers && segment->block < warp->group->run->kernel->ptx->block_count)
+    const Entry *entry = &segment->entries[VERSION_DIVERGED];
+    warp->fuel -= entry->weight;
+    if (warp->spinning_in) {
+        warp->spun += entry->weight;
+    } else {
+        warp->counts[entry->counter].warps++;
+        warp->counts[entry->counter].lanes += lane_count(lanes);
+    }
+    if (warp->watchers && segment->block != PTX_NO_INDEX)
         watch_block(warp, segment->block, lanes);
 }
 
-static const Op *enter(Warp *warp, Path path, const Segment *first_waiting) {
-    const Worker *worker = warp->group->worker;
-    warp->spinning_in = path.site && is_inside(warp, path.at, path.site) ? path.site : NULL;
-    warp->counts = warp->spinning_in ? worker->spinning_counts : worker->counts;
-    warp->active = path.lanes;
-    warp->tally.lanes = lane_count(path.lanes);
-    warp->version = path.lanes == warp->alive ? VERSION_CONVERGED : VERSION_DIVERGED;
-    count_entry(warp, path.at, path.lanes);
-    /* Watched and spinning warps come back here at every branch. */
-    warp->first_waiting = warp->watchers || warp->spinning_in ? NULL : first_waiting;
-    return path.at->code[warp->version];
+static const Op *enter(Warp *warp, const Segment *segment, LaneMask lanes, const Site *wait_loop,
+                       const Segment *first_waiting) {
+    warp->spinning_in = wait_loop && is_inside(warp, segment, wait_loop) ? wait_loop : NULL;
+    paths_activate(warp, lanes, first_waiting);
+    if (warp->first_waiting)
+        return paths_enter(warp, segment);
+    count_entry(warp, segment, lanes);
+    return segment->entries[VERSION_DIVERGED].code;
 }
 
 /* With no path ready: those that spin will be, when the warp has its next turn. */
@@ -58,27 +57,27 @@ static const Op *stop(Warp *warp) {
 const Op *paths_pick(Warp *warp) {
     if (warp_faulted(warp))
         return NULL;
-    const VmKernel *kernel = warp->group->run->kernel;
-    const Segment *none = kernel->segments + kernel->segment_count, *second = none;
-    Path chosen = {.at = none};
-    for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-        if (path->state == PATH_READY && path->at < chosen.at)
-            chosen.at = path->at;
-    if (chosen.at == none)
-        return stop(warp);
-    unsigned kept = 0;
+    const Segment *none = warp->group->segments_end, *first = none, *second = none;
     for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-        if (path->state == PATH_READY && path->at == chosen.at) {
-            chosen.lanes |= path->lanes;
-            chosen.site = path->site;
+        if (path->state != PATH_READY || path->at == first)
             continue;
-        }
-        if (path->state == PATH_READY && path->at < second)
-            second = path->at;
-        warp->paths[kept++] = *path;
+        second = MIN(second, MAX(first, path->at));
+        first = MIN(first, path->at);
     }
-    warp->path_count = kept;
-    return enter(warp, chosen, second);
+    if (first == none)
+        return stop(warp);
+    LaneMask lanes = 0;
+    const Site *wait_loop = NULL;
+    for (unsigned i = warp->path_count; i-- > 0;) {
+        Path *path = &warp->paths[i];
+        if (path->state == PATH_READY && path->at == first) {
+            lanes |= path->lanes;
+            wait_loop = path->site;
+            if (i < --warp->path_count)
+                *path = warp->paths[warp->path_count];
+        }
+    }
+    return enter(warp, first, lanes, wait_loop, second);
 }
 
 const Op *paths_yield(Warp *warp, const Segment *resume, Yield reason) {
@@ -97,16 +96,22 @@ static const Op *end_time_slice(Warp *warp, const Segment *resume) {
     start_time_slice(warp);
     if (!polls_were_in_vain(warp))
         return paths_yield(warp, resume, YIELD_IN_GROUP);
-    paths_park(warp, (Path){resume, warp->spinning_in, warp->active, PATH_SPINNING, 0});
+    paths_park(warp, PATH_SPINNING, resume, warp->spinning_in, warp->active);
     return paths_pick(warp);
 }
 
 const Op *paths_go(Warp *warp, const Segment *target) {
     if (warp->fuel <= 0)
         return end_time_slice(warp, target);
-    if (target < warp->first_waiting && !warp_faulted(warp)) {
-        count_entry(warp, target, warp->active);
-        return target->code[warp->version];
+    if (target < warp->first_waiting && !warp_faulted(warp))
+        return paths_enter(warp, target);
+    if (warp->path_count == 0)
+        return enter(warp, target, warp->active, warp->spinning_in, warp->group->segments_end);
+    const Path *other = warp->paths;
+    if (warp->path_count == 1 && other->at == target && other->state == PATH_READY) {
+        warp->path_count = 0;
+        return enter(warp, target, warp->active | other->lanes, other->site,
+                     warp->group->segments_end);
     }
     park_ready(warp, target, warp->active);
     return paths_pick(warp);
@@ -137,8 +142,14 @@ const Op *paths_pick_or_yield(Warp *warp) {
 
 const Op *paths_split(Warp *warp, LaneMask taken_lanes, const Segment *taken,
                       const Segment *other) {
-    send(warp, taken, taken_lanes);
-    send(warp, other, warp->active & ~taken_lanes);
+    const Segment *near = MIN(taken, other), *far = MAX(taken, other);
+    LaneMask near_lanes = near == taken ? taken_lanes : warp->active & ~taken_lanes;
+    bool stays_first =
+        near < warp->first_waiting && near < far && !near->only_exits && !far->only_exits;
+    send(warp, far, warp->active & ~near_lanes);
+    if (stays_first && warp->fuel > 0)
+        return enter(warp, near, near_lanes, NULL, MIN(far, warp->first_waiting));
+    send(warp, near, near_lanes);
     return paths_pick_or_yield(warp);
 }
 
@@ -161,12 +172,6 @@ void paths_retire(Warp *warp, LaneMask lanes) {
         collectives_complete(warp);
     if (group->barriers_in_use)
         barriers_after_exit(warp);
-}
-
-const Op *control_exit(Warp *warp, const Site *site) {
-    (void)site;
-    paths_retire(warp, warp->active);
-    return paths_pick(warp);
 }
 
 const Op *control_switch(Warp *warp, const Site *site) {

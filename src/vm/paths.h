@@ -10,7 +10,14 @@
 enum { TIME_SLICE = 1 << 16 }; /* instructions */
 
 /* Sets lanes aside. Afterwards, paths_pick or paths_go says what runs. */
-void paths_park(Warp *warp, Path path);
+static inline void paths_park(Warp *warp, PathState state, const Segment *at, const Site *site,
+                              LaneMask lanes) {
+    Path *path = &warp->paths[warp->path_count++];
+    path->at = at;
+    path->site = site;
+    path->lanes = lanes;
+    path->state = state;
+}
 const Op *paths_pick(Warp *warp);
 const Op *paths_pick_or_yield(Warp *warp); /* yields if the time slice is over */
 
@@ -21,6 +28,25 @@ const Op *paths_scatter(Warp *warp, const Segment *const targets[VM_LANES]);
 
 /* Stops the warp for now, though its active lanes could go on at `resume`. */
 const Op *paths_yield(Warp *warp, const Segment *resume, Yield reason);
+
+/* Makes `lanes` the active ones; `first_waiting` is the lowest segment where others are ready. */
+static inline void paths_activate(Warp *warp, LaneMask lanes, const Segment *first_waiting) {
+    bool is_followed = warp->watchers || warp->spinning_in;
+    if (warp->active != lanes)
+        warp->tally.lanes = lane_count(lanes);
+    warp->active = lanes;
+    warp->version = lanes == warp->alive && !is_followed ? VERSION_CONVERGED : VERSION_DIVERGED;
+    warp->first_waiting = is_followed ? NULL : first_waiting;
+}
+
+/* Counts the active lanes into a segment, for a warp that is neither watched nor spinning. */
+static inline const Op *paths_enter(Warp *warp, const Segment *segment) {
+    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+    const Entry *entry = &segment->entries[warp->version];
+    *(Pair *)&warp->counts[entry->counter] += *(const Pair *)&warp->tally;
+    warp->fuel -= entry->weight;
+    return entry->code;
+}
 
 /* Ends these lanes' threads. */
 void paths_retire(Warp *warp, LaneMask lanes);

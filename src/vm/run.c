@@ -110,14 +110,13 @@ static ww_status prepare(Run *run, ww_error *error) {
 static bool work(Run *run, unsigned index, unsigned workers, bool probing) {
     Worker *worker = &run->workers[index];
     if (!worker->counts) {
-        /* Each set has a spare counter; the padding keeps other threads off its cache lines. */
-        size_t count = run->kernel->ptx->block_count + 1;
-        worker->counts = calloc(2 * count + 4, sizeof *worker->counts);
+        /* The padding keeps other threads off its cache lines. */
+        worker->counts =
+            calloc(VERSION_COUNT * run->kernel->segment_count + 4, sizeof *worker->counts);
         if (!worker->counts) {
             run->out_of_memory = true;
             return false;
         }
-        worker->spinning_counts = worker->counts + count;
     }
     Progress progress = progress_start(run->launch->progress_label);
     HostFloatMode host_mode = float_mode_save();
@@ -133,6 +132,22 @@ static void work_in_pool(void *run, unsigned index, unsigned workers) {
     work(run, index, workers, false);
 }
 
+static void add_counts(const VmKernel *kernel, const VmBlockCount *counts, VmBlockCount *blocks) {
+    for (const Segment *entered = kernel->segments;
+         entered < kernel->segments + kernel->segment_count; entered++) {
+        for (int version = 0; version < VERSION_COUNT; version++) {
+            VmBlockCount count = counts[entered->entries[version].counter];
+            for (const Segment *segment = entered; segment && count.warps;
+                 segment = version == VERSION_CONVERGED ? segment->sequel : NULL) {
+                if (segment->block == PTX_NO_INDEX)
+                    continue;
+                blocks[segment->block].warps += count.warps;
+                blocks[segment->block].lanes += count.lanes;
+            }
+        }
+    }
+}
+
 static void gather(const Run *run, VmOutcome *outcome) {
     uint32_t block_count = run->kernel->ptx->block_count;
     uint64_t fault_order = UINT64_MAX;
@@ -145,10 +160,8 @@ static void gather(const Run *run, VmOutcome *outcome) {
             fault_order = worker->fault_order;
             outcome->fault = worker->fault;
         }
-        for (uint32_t b = 0; outcome->block_counts && worker->counts && b < block_count; b++) {
-            outcome->block_counts[b].warps += worker->counts[b].warps;
-            outcome->block_counts[b].lanes += worker->counts[b].lanes;
-        }
+        if (outcome->block_counts && worker->counts)
+            add_counts(run->kernel, worker->counts, outcome->block_counts);
     }
 }
 

@@ -36,7 +36,7 @@ LaneFunction *const lane_functions[PTX_FORM_COUNT] = {
 #include "ptx/forms/lanes.def"
 };
 
-const Op *handle_scalar_lanes(Warp *warp, const Op *op, char *registers) {
+HANDLER_ABI const Op *handle_scalar_lanes(Warp *warp, const Op *op, char *registers) {
     (void)registers;
     const Site *site = op->site;
     bool carries = site->result_count == 2, uniform = true;

@@ -37,7 +37,7 @@ static const Op *spin(Warp *warp, const Site *site) {
     if (warp->polls.reached_global &&
         !atomic_load_explicit(&run->groups_waited, memory_order_relaxed))
         run->groups_waited = true;
-    paths_park(warp, (Path){site->next, site, warp->active, PATH_SPINNING, 0});
+    paths_park(warp, PATH_SPINNING, site->next, site, warp->active);
     return paths_pick(warp);
 }
 

@@ -75,10 +75,11 @@ struct Warp {
     Group *group;
     uint32_t index;
     LaneMask alive;
-    uint64_t granted, spun; /* instructions: all its time slices; those that only spun */
+    uint64_t granted, spun;    /* instructions: all its time slices; those that only spun */
+    const Site *whole_barrier; /* where all its threads wait, with no path for them */
     const Site *spinning_in;
     Polls polls;
-    uint64_t prepared_group;
+
     uint64_t (*mailbox)[VM_LANES]; /* carries values across calls, barriers and collectives */
     CallStack *call_stacks;        /* by lane, in a kernel that makes calls */
     Warp *next_free;
@@ -91,6 +92,7 @@ struct Warp {
 
 typedef struct {
     uint32_t arrived_warps, arriving_warps; /* a bit each; the latter are there in part */
+    uint32_t whole_warps;                   /* those that wait without a path */
     uint32_t expected_threads;              /* 0: all */
     uint32_t votes, voters;
     const Site *site;
@@ -103,10 +105,11 @@ typedef enum { YIELD_NONE, YIELD_IN_GROUP, YIELD_WAITING, YIELD_SHARING } Yield;
 struct Group {
     Worker *worker;
     const Run *run;
+    const Segment *segments_end;
     uint64_t order, index; /* in the launch's list of groups; in the grid */
     uint32_t position[3];
-    /* A bit for each warp. One that is runnable but NULL has not started. */
-    uint32_t unfinished, runnable;
+    /* A bit for each warp. */
+    uint32_t unfinished, runnable, unstarted;
     Warp *warps[MAX_GROUP_WARPS];
     Yield yield;
     bool some_exited;
@@ -125,7 +128,7 @@ struct Group {
 struct Worker {
     alignas(64) Run *run;
     unsigned index;
-    VmBlockCount *counts, *spinning_counts;
+    VmBlockCount *counts; /* by Entry.counter */
     Warp *free_warps;
     Group *free_groups, *first_parked, *last_parked;
     unsigned parked_count;

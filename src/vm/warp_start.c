@@ -2,7 +2,6 @@
 #include "base/util.h"
 #include "vm/group.h"
 #include "vm/paths.h"
-#include "vm/simd/unit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,11 +49,6 @@ static void set_input(Warp *warp, const Input *input) {
         operand_write_uniform(warp, input->operand,
                               input->kind == INPUT_CONSTANT ? input->value
                                                             : parameter_value(run, input));
-    } else if (input->special == PTX_SPECIAL_TID) {
-        Slot slot = input->operand.slot;
-        run->kernel->unit->copy_lanes(slot_lanes(warp->registers, slot),
-                                      run->thread_ids[warp->index][input->value]);
-        warp->tags[slot] = run->thread_id_varies[warp->index][input->value] ? TAG_32 : TAG_UNIFORM;
     } else if (special_varies_by_lane(input->special)) {
         uint64_t values[VM_LANES];
         for (unsigned lane = 0; lane < VM_LANES; lane++)
@@ -65,11 +59,11 @@ static void set_input(Warp *warp, const Input *input) {
     }
 }
 
-static void run_prologue(Warp *warp, Level level) {
-    const Prologue *prologue = &warp->group->run->kernel->prologues[level];
+/* Returns the code that must run next. */
+static const Op *set_inputs(Warp *warp, const Prologue *prologue) {
     for (uint32_t i = 0; i < prologue->input_count; i++)
         set_input(warp, &prologue->inputs[i]);
-    warp_interpret(warp, prologue->code);
+    return prologue->code;
 }
 
 static Warp *create_warp(Group *group) {
@@ -95,11 +89,12 @@ static Warp *create_warp(Group *group) {
     warp->granules = run->launch->memory->granules;
     warp->regions = run->regions;
     warp->region_count = run->region_count;
-    warp->tally.warps = 1;
-    warp->prepared_group = UINT64_MAX;
+    warp->tally = (VmBlockCount){1, VM_LANES};
+    warp->counts = group->worker->counts;
+
     warp->group = group;
     warp->active = ALL_LANES;
-    run_prologue(warp, LEVEL_LAUNCH);
+    warp_interpret(warp, set_inputs(warp, &kernel->prologues[LEVEL_LAUNCH]));
     return warp;
 }
 
@@ -122,32 +117,35 @@ static void reset_stacks(Warp *warp, const Routine *entry) {
         warp->call_stacks[lane].frames.count = warp->call_stacks[lane].registers.count = 0;
 }
 
-Warp *warp_start(Group *group, uint32_t index) {
-    const Run *run = group->run;
+Warp *warp_take(Group *group) {
     Warp *warp = group->worker->free_warps;
     if (warp)
         group->worker->free_warps = warp->next_free;
     else if (!(warp = create_warp(group)))
         return NULL;
-    uint32_t threads = run->group_threads - index * VM_LANES;
     warp->group = group;
-    warp->index = index;
-    warp->active = warp->alive = threads >= VM_LANES ? ALL_LANES : (1u << threads) - 1;
     warp->shared = group->shared;
+    warp->path_count = 0;
+    warp->whole_barrier = warp->spinning_in = NULL;
+    warp_interpret(warp, set_inputs(warp, &group->run->kernel->prologues[LEVEL_GROUP]));
+    return warp;
+}
+
+const Op *warp_start(Warp *warp, uint32_t index) {
+    Group *group = warp->group;
+    const VmKernel *kernel = group->run->kernel;
+    uint32_t threads = group->run->group_threads - index * VM_LANES;
+    group->warps[index] = warp;
+    group->unstarted &= ~(1u << index);
+    warp->index = index;
+    warp->alive = threads >= VM_LANES ? ALL_LANES : (1u << threads) - 1;
     warp->watchers = group->watchers;
     warp->fuel = TIME_SLICE;
     warp->granted = TIME_SLICE;
     warp->spun = 0;
-    warp->polls = (Polls){0};
-    if (warp->prepared_group != group->order) {
-        warp->prepared_group = group->order;
-        run_prologue(warp, LEVEL_GROUP);
-    }
-    run_prologue(warp, LEVEL_WARP);
-    const Routine *entry = &run->kernel->routines[run->kernel->ptx->routine_count - 1];
-    if (warp->local || warp->call_stacks)
-        reset_stacks(warp, entry);
-    warp->path_count = 0;
-    paths_park(warp, (Path){.at = entry->entry, .lanes = warp->alive});
-    return warp;
+    warp->polls.this_turn = warp->polls.last_turn = 0;
+    if (kernel->local_bytes || kernel->has_calls)
+        reset_stacks(warp, &kernel->routines[kernel->ptx->routine_count - 1]);
+    paths_activate(warp, warp->alive, group->segments_end);
+    return set_inputs(warp, &kernel->prologues[LEVEL_WARP]);
 }

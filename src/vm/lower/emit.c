@@ -1,16 +1,14 @@
 /* Chooses a handler for each step, and writes both versions of each segment. */
 #include "base/util.h"
 #include "vm/lower/plan.h"
-#include "vm/simd/unit.h"
-
-#include <string.h>
 
 typedef struct {
     Plan *plan;
     const VectorUnit *unit;
     Segment *segments;
-    Op *ops; /* of the segment being written */
+    Op *ops; /* all of the kernel's, as converged code runs from one segment into the next */
     size_t op_count;
+    CodeVersion version;
     Slot (*scratch)[2]; /* by result and width: 0 until it is needed, then the slot plus one */
 } Emitter;
 
@@ -93,17 +91,19 @@ static Handler *access_handler(const Emitter *emitter, const Step *step, Address
     /* Ordered accesses need fences, and a strong vector must not be torn. */
     bool is_delicate = instruction->order > PTX_ORDER_RELAXED ||
                        (instruction->order != PTX_ORDER_WEAK && is_vector);
-    bool is_private = address->space == PTX_SPACE_LOCAL || address->space == PTX_SPACE_PARAM;
-    if (is_delicate || (address->space == PTX_SPACE_CONST && !loads) ||
-        (is_private && element < ELEMENT_32))
+    bool is_private = address->space == PTX_SPACE_LOCAL || address->space == PTX_SPACE_PARAM ||
+                      (address->space == PTX_SPACE_GENERIC && address->may_be_local);
+    if (is_delicate || (address->space == PTX_SPACE_CONST && !loads))
         return loads ? handle_any_load : handle_any_store;
     if (is_private)
-        return loads ? unit->load_local : unit->store_local;
-    bool wide = element == ELEMENT_64;
-    if (is_vector || element < ELEMENT_32 || address->shift > 2 + wide)
+        return (loads ? unit->load_local : unit->store_local)[element];
+    int step_log2 = __builtin_ctz(ptx_type_bits(instruction->types[0]) / 8) - address->shift;
+    if (is_vector || step_log2 < 0)
         return (loads ? unit->load_scattered : unit->store_scattered)[element];
-    address->step_log2 = (uint8_t)(2 + wide - address->shift);
-    return (loads ? unit->load_adjacent : unit->store_adjacent)[wide][address->indexed];
+    address->step_log2 = (uint8_t)step_log2;
+    return (
+        loads ? unit->load_regular
+              : unit->store_regular)[element][address->space == PTX_SPACE_SHARED][address->indexed];
 }
 
 static void emit_access(Emitter *emitter, const Step *step, const Slot *results) {
@@ -116,24 +116,78 @@ static void emit_access(Emitter *emitter, const Step *step, const Slot *results)
     op->site = make_site(emitter, step, results);
 }
 
-static void emit_step(Emitter *emitter, const Step *step, const Slot *results) {
+static void emit_branch(Emitter *emitter, const Step *step) {
     const VectorUnit *unit = emitter->unit;
+    Op *op = add_op(emitter, step->kind == STEP_JUMP ? unit->jump : unit->branch[step->condition]);
+    op->a = source_slot(emitter, step, 0);
+    op->b = source_slot(emitter, step, 1);
+    op->taken = &emitter->segments[step->targets[0]];
+    op->not_taken = &emitter->segments[step->targets[step->target_count - 1]];
+}
+
+static Op *emit_action(Emitter *emitter, const Step *step, const Slot *results, Action *action) {
+    Site *site = make_site(emitter, step, results);
+    site->action = action;
+    Op *op = add_op(emitter, emitter->unit->action);
+    op->site = site;
+    return op;
+}
+
+static void emit_converged_collective(Emitter *emitter, const Step *step) {
+    const PtxInstruction *instruction = &emitter->plan->ptx->instructions[step->instruction];
+    PtxFormId form = instruction->form->id;
+    if (form == PTX_FORM_bar_warp)
+        return;
+    Op *op = emit_action(emitter, step, NULL, action_collective);
+    op->a = source_slot(emitter, step, 0);
+    op->b = source_slot(emitter, step, 1);
+    op->c = source_slot(emitter, step, 2);
+    if (form >= PTX_FORM_shfl_up && form <= PTX_FORM_shfl_idx)
+        op->run = emitter->unit->shuffle[form - PTX_FORM_shfl_up];
+    else if (form >= PTX_FORM_vote_all && form <= PTX_FORM_vote_ballot && step->source_count == 2)
+        op->run = emitter->unit->vote;
+}
+
+static bool is_plain_barrier(const Plan *plan, const Step *step) {
+    uint64_t id;
+    return step->control == control_barrier &&
+           plan->ptx->instructions[step->instruction].form->id == PTX_FORM_bar &&
+           step->source_count == 1 && plan_is_constant(plan, step->sources[0], &id) && id == 0;
+}
+
+static void emit_ending(Emitter *emitter, const Step *step) {
+    bool is_converged = emitter->version == VERSION_CONVERGED;
+    const Segment *segment = &emitter->segments[step->segment];
+    if (is_converged && segment->sequel) {
+        if (step->control == control_collective)
+            emit_converged_collective(emitter, step);
+        if (segment->sequel != segment + 1)
+            add_op(emitter, emitter->unit->go_on)->taken = segment->sequel;
+    } else if (step->kind == STEP_CONTROL) {
+        Site *site = make_site(emitter, step, NULL);
+        site->control = is_converged && is_plain_barrier(emitter->plan, step)
+                            ? control_plain_barrier
+                            : step->control;
+        add_op(emitter, emitter->unit->control)->site = site;
+    } else {
+        emit_branch(emitter, step);
+    }
+}
+
+static void emit_step(Emitter *emitter, const Step *step, const Slot *results) {
     if (step->kind == STEP_LANE) {
         emit_lane(emitter, step, results);
     } else if (step->kind == STEP_LOAD || step->kind == STEP_STORE) {
         emit_access(emitter, step, results);
-    } else if (step->kind == STEP_JUMP || step->kind == STEP_BRANCH) {
-        Op *op = add_op(emitter, step->kind == STEP_JUMP ? unit->jump : unit->branch);
-        op->a = source_slot(emitter, step, 0);
-        op->taken = &emitter->segments[step->targets[0]];
-        op->not_taken = &emitter->segments[step->targets[step->target_count - 1]];
+    } else if (step->kind == STEP_ACTION) {
+        emit_action(emitter, step, results, step->action);
+    } else if (step->kind == STEP_RECEIVE) {
+        Op *op = add_op(emitter,
+                        emitter->unit->receive[value_of(emitter->plan, step->results[0])->wide]);
+        op->d = results[0];
+        op->a = step->numbers[0];
     } else {
-        Site *site = make_site(emitter, step, results);
-        if (step->kind == STEP_ACTION)
-            site->action = step->action;
-        else
-            site->control = step->control;
-        add_op(emitter, step->kind == STEP_ACTION ? unit->action : unit->control)->site = site;
+        emit_ending(emitter, step);
     }
 }
 
@@ -148,10 +202,10 @@ static Slot scratch_slot(Emitter *emitter, bool wide, unsigned result) {
     return *slot - 1;
 }
 
-static void emit_blended(Emitter *emitter, const Step *step, CodeVersion version) {
+static void emit_blended(Emitter *emitter, const Step *step) {
     Plan *plan = emitter->plan;
     Slot *slots = plan_scratch(plan, step->result_count, sizeof *slots);
-    bool blends = version == VERSION_DIVERGED;
+    bool blends = emitter->version == VERSION_DIVERGED;
     for (unsigned r = 0; r < step->result_count; r++) {
         const Value *value = value_of(plan, step->results[r]);
         slots[r] = !blends || !needs_blend(value) ? value->slot
@@ -170,34 +224,35 @@ static void emit_blended(Emitter *emitter, const Step *step, CodeVersion version
     }
 }
 
-static const Op *emit_steps(Emitter *emitter, const Step *steps, size_t count,
-                            CodeVersion version) {
-    size_t most = 1;
-    for (size_t i = 0; i < count; i++)
-        most += steps[i].kind == STEP_REMOVED ? 0 : 3 + steps[i].result_count;
-    emitter->ops = plan_scratch(emitter->plan, most, sizeof(Op));
-    emitter->op_count = 0;
+static const Op *emit_steps(Emitter *emitter, const Step *steps, size_t count) {
+    const Op *first = emitter->ops + emitter->op_count;
     for (size_t i = 0; i < count; i++)
         if (steps[i].kind != STEP_REMOVED)
-            emit_blended(emitter, &steps[i], version);
-    if (steps[count - 1].kind < STEP_JUMP)
-        add_op(emitter, emitter->unit->stop);
-    return memcpy(plan_keep(emitter->plan, emitter->op_count, sizeof(Op)), emitter->ops,
-                  emitter->op_count * sizeof(Op));
+            emit_blended(emitter, &steps[i]);
+    return first;
 }
 
-static void emit_segment(Emitter *emitter, uint32_t index) {
+static void emit_segments(Emitter *emitter, CodeVersion version) {
     const Plan *plan = emitter->plan;
-    const PlanSegment *source = &plan->segments.items[index];
-    const Step *steps = &plan->steps.items[source->first_step];
-    size_t count = source->end_step - source->first_step;
-    Segment *segment = &emitter->segments[index];
-    segment->block = source->block == NONE ? plan->ptx->block_count : source->block;
-    segment->weight = source->block == NONE ? 0 : plan->ptx->blocks[source->block].count;
-    segment->instruction = source->instruction;
-    segment->code[VERSION_CONVERGED] = emit_steps(emitter, steps, count, VERSION_CONVERGED);
-    segment->only_exits = emitter->op_count == 1 && steps[count - 1].control == control_exit;
-    segment->code[VERSION_DIVERGED] = emit_steps(emitter, steps, count, VERSION_DIVERGED);
+    emitter->version = version;
+    for (size_t s = 0; s < plan->segments.count; s++) {
+        const PlanSegment *source = &plan->segments.items[s];
+        const Step *steps = &plan->steps.items[source->first_step];
+        size_t count = source->end_step - source->first_step;
+        const Op *code = emitter->segments[s].entries[version].code =
+            emit_steps(emitter, steps, count);
+        emitter->segments[s].only_exits = code + 1 == emitter->ops + emitter->op_count &&
+                                          steps[count - 1].control == control_exit;
+    }
+}
+
+static void skip_empty_segments(Emitter *emitter) {
+    for (Segment *segment = emitter->segments;
+         segment < emitter->segments + emitter->plan->segments.count; segment++) {
+        const Op **code = &segment->entries[VERSION_CONVERGED].code;
+        while ((*code)->run == emitter->unit->go_on)
+            *code = (*code)->taken->entries[VERSION_CONVERGED].code;
+    }
 }
 
 static void emit_prologue(Emitter *emitter, Level level) {
@@ -205,34 +260,54 @@ static void emit_prologue(Emitter *emitter, Level level) {
     Prologue *prologue = &plan->kernel->prologues[level];
     Input *inputs = plan_keep(plan, plan->input_count, sizeof *inputs);
     prologue->inputs = inputs;
+    emitter->version = VERSION_CONVERGED;
+    const Op *code = emit_steps(emitter, plan->hoisted[level].items, plan->hoisted[level].count);
     for (const Value *value = plan->values.items; value < plan->values.items + plan->values.count;
          value++) {
-        if (value->is_input && value->uses && value->level == level) {
-            inputs[prologue->input_count] = value->input;
-            inputs[prologue->input_count++].operand = (Operand){value->slot, value->wide};
+        if (!value->is_input || !value->uses || value->level != level)
+            continue;
+        if (value->input.kind == INPUT_SPECIAL && value->input.special == PTX_SPECIAL_TID) {
+            Op *op = add_op(emitter, emitter->unit->thread_id);
+            op->d = value->slot;
+            op->a = (Slot)value->input.value;
+            continue;
         }
+        inputs[prologue->input_count] = value->input;
+        inputs[prologue->input_count++].operand = (Operand){value->slot, value->wide};
     }
-    if (plan->hoisted[level].count)
-        prologue->code = emit_steps(emitter, plan->hoisted[level].items, plan->hoisted[level].count,
-                                    VERSION_CONVERGED);
+    if (level == LEVEL_WARP)
+        add_op(emitter, emitter->unit->jump)->taken =
+            plan->routines[plan->ptx->routine_count - 1].entry;
+    else if (code < emitter->ops + emitter->op_count)
+        add_op(emitter, emitter->unit->stop);
+    prologue->code = code < emitter->ops + emitter->op_count ? code : NULL;
+}
+
+/* At most; with a rounding mode to set and restore, or a sequel to reach. */
+static size_t count_ops(const Step *steps, size_t count, size_t *most_results) {
+    size_t ops = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_single =
+            steps[i].kind < STEP_JUMP && !(steps[i].modifiers & PTX_ROUNDING & ~PTX_RN);
+        ops += steps[i].kind == STEP_REMOVED
+                   ? 0
+                   : VERSION_COUNT * (is_single ? 1 : 3) + steps[i].result_count;
+        *most_results = MAX(*most_results, (size_t)steps[i].result_count);
+    }
+    return ops;
 }
 
 void plan_emit(Plan *plan) {
-    VmKernel *kernel = plan->kernel;
-    Emitter emitter = {.plan = plan,
-                       .unit = kernel->unit,
-                       .segments = plan_keep(plan, plan->segments.count, sizeof(Segment))};
-    size_t most_results = 0;
-    for (size_t i = 0; i < plan->steps.count; i++)
-        most_results = MAX(most_results, (size_t)plan->steps.items[i].result_count);
+    Emitter emitter = {
+        .plan = plan, .unit = plan->kernel->unit, .segments = plan_make_segments(plan)};
+    size_t most_results = 0, ops = count_ops(plan->steps.items, plan->steps.count, &most_results);
+    for (Level level = 0; level < LEVEL_COUNT; level++)
+        ops += count_ops(plan->hoisted[level].items, plan->hoisted[level].count, &most_results) + 4;
+    emitter.ops = plan_keep(plan, ops, sizeof(Op));
     emitter.scratch = plan_scratch(plan, most_results, sizeof *emitter.scratch);
-    kernel->segments = emitter.segments;
-    kernel->segment_count = (uint32_t)plan->segments.count;
-    for (uint32_t s = 0; s < kernel->segment_count; s++)
-        emit_segment(&emitter, s);
+    emit_segments(&emitter, VERSION_CONVERGED);
+    emit_segments(&emitter, VERSION_DIVERGED);
+    skip_empty_segments(&emitter);
     for (Level level = 0; level < LEVEL_COUNT; level++)
         emit_prologue(&emitter, level);
-    for (uint32_t r = 0; r < plan->ptx->routine_count; r++)
-        plan->routines[r].entry =
-            &emitter.segments[plan->labels.items[plan->ptx->routines[r].first_block]];
 }

@@ -176,6 +176,8 @@ static void translate_cvta(Plan *plan, const PtxInstruction *instruction) {
         address = plan_lane(
             plan, PTX_FORM_add_s64, address,
             plan_constant(plan, instruction->form->id == PTX_FORM_cvta ? window : -window, true));
+    if (window == WINDOW_LOCAL && instruction->form->id == PTX_FORM_cvta)
+        value_of(plan, address)->may_be_local = true;
     translate_result(plan, instruction->results, address);
 }
 
@@ -263,6 +265,7 @@ static void translate_action(Plan *plan, const PtxInstruction *instruction,
     Step *step = plan_step(plan, STEP_ACTION, instruction->result_count, instruction->source_count);
     step->action = handler->action;
     step->is_pure = handler->traits & PURE;
+    step->numbers[0] = instruction_polls(plan, instruction);
     memcpy(step->results, results, step->result_count * sizeof *results);
     memcpy(step->sources, sources, step->source_count * sizeof *sources);
     if (instruction->source_count)
@@ -284,8 +287,7 @@ static void translate_control(Plan *plan, const PtxInstruction *instruction, Con
 
 void translate_receive(Plan *plan, const PtxOperand *result, uint32_t word) {
     ValueId value = fresh_value(plan, result);
-    Step *step = plan_step(plan, STEP_ACTION, 1, 0);
-    step->action = action_receive;
+    Step *step = plan_step(plan, STEP_RECEIVE, 1, 0);
     step->is_pure = true;
     step->numbers[0] = word;
     step->results[0] = value;

@@ -15,6 +15,7 @@ static void run_passes(Plan *plan) {
     plan_translate(plan);
     plan_simplify(plan);
     plan_fuse_addresses(plan);
+    plan_fuse_comparisons(plan);
     plan_prune(plan);
     plan_allocate(plan);
     plan_emit(plan);

@@ -1,10 +1,11 @@
 /* A kernel on its way to the interpreter's code: steps on any number of values. The passes, in
-   order, are layout, waits, translate, simplify, addresses, prune, allocate and emit. */
+   order, are layout, waits, translate, simplify, fuse, prune, allocate and emit. */
 #ifndef WW_VM_LOWER_PLAN_H
 #define WW_VM_LOWER_PLAN_H
 
 #include "base/vector.h"
 #include "vm/handlers.h"
+#include "vm/simd/unit.h"
 
 #include <setjmp.h>
 
@@ -17,7 +18,8 @@ typedef struct {
     bool wide;
     Level level; /* below LEVEL_CODE: an input, or computed in a prologue */
     bool is_input;
-    bool varies; /* between lanes, as far as data flow tells */
+    bool may_be_local; /* it comes from a generic address of local memory */
+    bool varies;       /* between lanes, as far as data flow tells */
     Input input;
 
     /* From plan_analyse. Positions are twice a step's index, plus one for its results. */
@@ -35,6 +37,7 @@ typedef enum {
     STEP_LOAD,
     STEP_STORE,
     STEP_ACTION,
+    STEP_RECEIVE, /* numbers[0]: the word of the mailbox */
     /* These end a segment. */
     STEP_JUMP,
     STEP_BRANCH,
@@ -50,6 +53,7 @@ typedef struct {
     PtxModifiers modifiers;
     bool is_pure;
     Addressing address;
+    Condition condition; /* of a branch */
     Action *action;
     Control *control;
     uint32_t numbers[2];
@@ -149,13 +153,21 @@ void plan_translate(Plan *plan);
 void plan_analyse(Plan *plan);
 void plan_simplify(Plan *plan);
 void plan_fuse_addresses(Plan *plan);
+void plan_fuse_comparisons(Plan *plan);
 void plan_prune(Plan *plan);
 void plan_allocate(Plan *plan);
 Slot plan_new_slot(Plan *plan, bool wide, bool uniform);
+Segment *plan_make_segments(Plan *plan); /* all but their code */
 void plan_emit(Plan *plan);
 
 /* simplify.c: the lane step that gave `value`, if that step's sources still hold at step `user`. */
 const Step *plan_recipe(const Plan *plan, ValueId value, uint32_t user);
+
+/* algebra.c. An invariant value is the same throughout a group; plan_invariant makes one of others.
+ */
+bool plan_is_invariant(const Plan *plan, ValueId value);
+ValueId plan_invariant(Plan *plan, PtxFormId form, ValueId a, ValueId b);
+void plan_rewrite(Plan *plan, uint32_t index);
 
 enum { PURE = 1, POLLS = 2, CONVERGES = 4 };
 typedef struct {

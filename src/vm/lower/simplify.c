@@ -76,14 +76,6 @@ static void hoist(Plan *plan, Step *step) {
     step->kind = STEP_REMOVED;
 }
 
-void plan_simplify(Plan *plan) {
-    plan_analyse(plan);
-    for (uint32_t i = 0; i < plan->steps.count; i++) {
-        skip_copies(plan, i);
-        hoist(plan, &plan->steps.items[i]);
-    }
-}
-
 static void remove_if_unread(Plan *plan, Step *step) {
     if (step->kind == STEP_REMOVED || !step->is_pure)
         return;
@@ -93,6 +85,29 @@ static void remove_if_unread(Plan *plan, Step *step) {
     for (unsigned s = 0; s < step->source_count; s++)
         value_of(plan, step->sources[s])->uses--;
     step->kind = STEP_REMOVED;
+}
+
+static void remove_unread_steps(Plan *plan) {
+    plan_analyse(plan);
+    for (size_t i = plan->steps.count; i-- > 0;)
+        remove_if_unread(plan, &plan->steps.items[i]);
+    for (int level = LEVEL_COUNT; level-- > 0;)
+        for (size_t i = plan->hoisted[level].count; i-- > 0;)
+            remove_if_unread(plan, &plan->hoisted[level].items[i]);
+    plan_analyse(plan);
+}
+
+void plan_simplify(Plan *plan) {
+    plan_analyse(plan);
+    for (uint32_t i = 0; i < plan->steps.count; i++) {
+        skip_copies(plan, i);
+        hoist(plan, &plan->steps.items[i]);
+    }
+    remove_unread_steps(plan);
+    for (uint32_t i = 0; i < plan->steps.count; i++) {
+        skip_copies(plan, i);
+        plan_rewrite(plan, i);
+    }
 }
 
 /* `t = f(...); ...; r = t` becomes `r = f(...)`, and what read t in between reads r. */
@@ -119,13 +134,7 @@ static void merge_copy(Plan *plan, uint32_t index) {
 }
 
 void plan_prune(Plan *plan) {
-    plan_analyse(plan);
-    for (size_t i = plan->steps.count; i-- > 0;)
-        remove_if_unread(plan, &plan->steps.items[i]);
-    for (int level = LEVEL_COUNT; level-- > 0;)
-        for (size_t i = plan->hoisted[level].count; i-- > 0;)
-            remove_if_unread(plan, &plan->hoisted[level].items[i]);
-    plan_analyse(plan);
+    remove_unread_steps(plan);
     for (uint32_t i = 0; i < plan->steps.count; i++)
         if (step_is_move(&plan->steps.items[i]))
             merge_copy(plan, i);

@@ -82,6 +82,8 @@ static Handler *const lane_handlers[PTX_FORM_COUNT][2] = {
 };
 
 HANDLER(blend_32) {
+    if (UNLIKELY(warp->active == warp->alive))
+        CONTINUE_IN(simd_mov_b32);
     Source fresh = source_of(warp, registers, op->a), old = source_of(warp, registers, op->d);
     Chunk32 *out = slot_lanes(registers, op->d);
     LaneMask active = warp->active;
@@ -94,6 +96,8 @@ HANDLER(blend_32) {
 }
 
 HANDLER(blend_64) {
+    if (UNLIKELY(warp->active == warp->alive))
+        CONTINUE_IN(simd_mov_b64);
     Source fresh = source_of(warp, registers, op->a), old = source_of(warp, registers, op->d);
     Chunk64 *out = slot_lanes(registers, op->d);
     uint64_t active = warp->active;

@@ -20,7 +20,7 @@ typedef uint64_t Chunk64 __attribute__((vector_size(8 * CHUNK), may_alias, align
 typedef int64_t SignedChunk64 __attribute__((vector_size(8 * CHUNK), may_alias, aligned(64)));
 
 #define INLINE static inline __attribute__((always_inline))
-#define HANDLER(name) static const Op *name(Warp *warp, const Op *op, char *registers)
+#define HANDLER(name) static HANDLER_ABI const Op *name(Warp *warp, const Op *op, char *registers)
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -35,6 +35,13 @@ typedef int64_t SignedChunk64 __attribute__((vector_size(8 * CHUNK), may_alias, 
 #define CONTINUE_IN(handler) return (handler)(warp, op, registers)
 #define DISPATCH(next) return (void)registers, (next)
 #endif
+
+/* Goes on after a call that may have stopped the warp. */
+#define DISPATCH_UNLESS_STOPPED(next)                                                              \
+    op = (next);                                                                                   \
+    if (!op)                                                                                       \
+        return NULL;                                                                               \
+    DISPATCH(op)
 
 /* Before code that was not built for this unit, which is slow while wide registers are in use. */
 INLINE void leave_unit(void) {

@@ -6,40 +6,65 @@
 #include "vm/simd/chunk.h"
 
 #define GO_TO(target)                                                                              \
-    if (UNLIKELY((target) >= warp->first_waiting || warp->fuel <= 0)) {                            \
-        leave_unit();                                                                              \
-        return paths_go(warp, target);                                                             \
+    if (LIKELY((target) < warp->first_waiting && warp->fuel > 0)) {                                \
+        DISPATCH(paths_enter(warp, target));                                                       \
     }                                                                                              \
-    warp->fuel -= (target)->weight;                                                                \
-    warp->counts[(target)->block].warps += warp->tally.warps;                                      \
-    warp->counts[(target)->block].lanes += warp->tally.lanes;                                      \
-    DISPATCH((target)->code[warp->version])
+    leave_unit();                                                                                  \
+    DISPATCH_UNLESS_STOPPED(paths_go(warp, target))
 
-HANDLER(jump) {
-    const Segment *target = op->taken;
-    GO_TO(target);
+HANDLER(jump) { GO_TO(op->taken); }
+
+HANDLER(go_on) { DISPATCH(op->taken->entries[VERSION_CONVERGED].code); }
+
+INLINE LaneMask chunk_holds(Condition condition, Source a, Source b, int c) {
+    Chunk32 holds = condition == CONDITION_EQUAL ? (Chunk32)(CHUNK32(a, c) == CHUNK32(b, c))
+                    : condition == CONDITION_LESS
+                        ? (Chunk32)((SignedChunk32)CHUNK32(a, c) < (SignedChunk32)CHUNK32(b, c))
+                    : condition == CONDITION_BELOW ? (Chunk32)(CHUNK32(a, c) < CHUNK32(b, c))
+                                                   : CHUNK32(a, c);
+    return chunk_signs(&holds);
 }
 
-HANDLER(jump_not_taken) {
-    const Segment *target = op->not_taken;
-    GO_TO(target);
-}
-
-HANDLER(branch) {
-    const Chunk32 *condition = slot_lanes(registers, op->a);
-    LaneMask active = warp->active, taken = (*condition)[0];
-    if (warp->tags[op->a] != TAG_UNIFORM) {
-        taken = 0;
-        for (int c = 0; c < CHUNKS; c++)
-            taken |= chunk_signs(&condition[c]) << (c * CHUNK);
+INLINE LaneMask lanes_where(Condition condition, const Warp *warp, const Op *op, char *registers) {
+    Source a = source_of(warp, registers, op->a);
+    Source b = condition == CONDITION_PREDICATE ? a : source_of(warp, registers, op->b);
+    if (!(a.stride | b.stride)) {
+        uint32_t x = *(const uint32_t *)a.lanes, y = *(const uint32_t *)b.lanes;
+        bool holds = condition == CONDITION_EQUAL   ? x == y
+                     : condition == CONDITION_LESS  ? (int32_t)x < (int32_t)y
+                     : condition == CONDITION_BELOW ? x < y
+                                                    : x != 0;
+        return holds ? warp->active : 0;
     }
-    taken &= active;
-    if (taken == 0)
-        CONTINUE_IN(jump_not_taken);
-    if (taken == active)
-        CONTINUE_IN(jump);
-    leave_unit();
-    return paths_split(warp, taken, op->taken, op->not_taken);
+    LaneMask lanes = 0;
+    for (int c = 0; c < CHUNKS; c++)
+        lanes |= chunk_holds(condition, a, b, c) << (c * CHUNK);
+    return lanes & warp->active;
+}
+
+#define BRANCH(name, condition)                                                                    \
+    HANDLER(name) {                                                                                \
+        LaneMask taken = lanes_where(condition, warp, op, registers);                              \
+        if (taken == 0) {                                                                          \
+            GO_TO(op->not_taken);                                                                  \
+        }                                                                                          \
+        if (taken == warp->active) {                                                               \
+            GO_TO(op->taken);                                                                      \
+        }                                                                                          \
+        leave_unit();                                                                              \
+        DISPATCH_UNLESS_STOPPED(paths_split(warp, taken, op->taken, op->not_taken));               \
+    }
+BRANCH(branch, CONDITION_PREDICATE)
+BRANCH(branch_equal, CONDITION_EQUAL)
+BRANCH(branch_less, CONDITION_LESS)
+BRANCH(branch_below, CONDITION_BELOW)
+
+HANDLER(thread_id) {
+    const Run *run = warp->group->run;
+    memcpy(slot_lanes(registers, op->d), run->thread_ids[warp->index][op->a],
+           sizeof **run->thread_ids);
+    warp->tags[op->d] = run->thread_id_varies[warp->index][op->a] ? TAG_32 : TAG_UNIFORM;
+    DISPATCH(op + 1);
 }
 
 HANDLER(run_action) {
@@ -51,9 +76,8 @@ HANDLER(run_action) {
 }
 
 HANDLER(run_control) {
-    (void)registers;
     leave_unit();
-    return op->site->control(warp, op->site);
+    DISPATCH_UNLESS_STOPPED(op->site->control(warp, op->site));
 }
 
 HANDLER(stop) {

@@ -1,35 +1,46 @@
 /* One vector unit's handlers. The including file defines UNIT, its name, and CHUNK. */
 #include "vm/simd/arithmetic.h"
+#include "vm/simd/collective.h"
 #include "vm/simd/control.h"
 #include "vm/simd/local.h"
 #include "vm/simd/memory.h"
+#include "vm/simd/regular.h"
 
-static void copy_lanes(void *to, const void *from) {
-    memcpy(to, from, VM_LANES * sizeof(uint32_t));
-    leave_unit();
-}
-
-#define DEFINE_UNIT(unit) DEFINE_NAMED_UNIT(unit)
-#define DEFINE_NAMED_UNIT(unit)                                                                    \
-    const VectorUnit vector_unit_##unit = {                                                        \
-        .name = #unit,                                                                             \
-        .lanes = lane_handlers,                                                                    \
-        .blend = {blend_32, blend_64},                                                             \
-        .set_rounding = set_rounding,                                                              \
-        .load_adjacent = {{load_adjacent_32, load_indexed_32},                                     \
-                          {load_adjacent_64, load_indexed_64}},                                    \
-        .store_adjacent = {{store_adjacent_32, store_indexed_32},                                  \
-                           {store_adjacent_64, store_indexed_64}},                                 \
-        .load_scattered = {load_u8, load_s8, load_u16, load_s16, load_32, load_64},                \
-        .store_scattered = {store_8, store_8, store_16, store_16, store_32, store_64},             \
-        .load_local = load_local_words,                                                            \
-        .store_local = store_local_words,                                                          \
-        .jump = jump,                                                                              \
-        .branch = branch,                                                                          \
-        .action = run_action,                                                                      \
-        .control = run_control,                                                                    \
-        .stop = stop,                                                                              \
-        .copy_lanes = copy_lanes,                                                                  \
+#define REGULAR(name)                                                                              \
+    {                                                                                              \
+        {name##_global, name##_global_indexed}, { name##_shared, name##_shared_indexed }           \
     }
+#define LOADS(kind, wrap)                                                                          \
+    {wrap(kind##_u8),  wrap(kind##_s8), wrap(kind##_u16),                                          \
+     wrap(kind##_s16), wrap(kind##_32), wrap(kind##_64)}
+#define STORES(kind, wrap)                                                                         \
+    {wrap(kind##_u8),  wrap(kind##_u8), wrap(kind##_u16),                                          \
+     wrap(kind##_u16), wrap(kind##_32), wrap(kind##_64)}
+#define AS_IS(name) name
+#define JOIN(a, b) a##b
+#define UNIT_SYMBOL(unit) JOIN(vector_unit_, unit)
+#define QUOTE(name) #name
+#define UNIT_NAME(unit) QUOTE(unit)
 
-DEFINE_UNIT(UNIT);
+const VectorUnit UNIT_SYMBOL(UNIT) = {
+    .name = UNIT_NAME(UNIT),
+    .lanes = lane_handlers,
+    .blend = {blend_32, blend_64},
+    .set_rounding = set_rounding,
+    .load_regular = LOADS(load, REGULAR),
+    .store_regular = STORES(store, REGULAR),
+    .load_scattered = LOADS(load, AS_IS),
+    .store_scattered = STORES(store, AS_IS),
+    .load_local = LOADS(load_local, AS_IS),
+    .store_local = STORES(store_local, AS_IS),
+    .jump = jump,
+    .branch = {branch, branch_equal, branch_less, branch_below},
+    .action = run_action,
+    .control = run_control,
+    .stop = stop,
+    .go_on = go_on,
+    .thread_id = thread_id,
+    .receive = {receive_32, receive_64},
+    .shuffle = {shuffle_up, shuffle_down, shuffle_butterfly, shuffle_index},
+    .vote = vote,
+};

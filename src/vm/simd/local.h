@@ -1,14 +1,14 @@
-/* Loads and stores of whole words of local memory. When all lanes use one offset, as they do for
-   spills and for arrays indexed by a loop counter, a word of the warp is one row of 128 bytes. */
+/* Loads and stores of local memory. When all lanes use one offset, as they do for spills and for
+   arrays indexed by a loop counter, a word of the warp is one row of 128 bytes. */
 #ifndef WW_VM_SIMD_LOCAL_H
 #define WW_VM_SIMD_LOCAL_H
 
 #include "vm/simd/memory.h"
 
-/* The index of each lane's first word in warp->local; false if a check fails. Inactive lanes get
+/* Where each lane's first byte lies in warp->local; false if a check fails. An inactive lane gets
    the first active lane's offset. */
 INLINE bool locate_local(const Warp *warp, const Op *op, char *registers, unsigned bytes,
-                         Chunk32 words[CHUNKS], bool *same_row) {
+                         Chunk32 places[CHUNKS], bool *same_row) {
     if (UNLIKELY(warp->watchers || !warp->local))
         return false;
     Spread spread;
@@ -20,88 +20,103 @@ INLINE bool locate_local(const Warp *warp, const Op *op, char *registers, unsign
         spread_indices(warp, op, registers, &spread);
     else
         spread_addresses(warp, op, registers, &spread);
-    if (UNLIKELY(spread.first >= VM_MAX_LOCAL_BYTES))
+    uint64_t first = spread.first - (op->address.space == PTX_SPACE_GENERIC ? WINDOW_LOCAL : 0);
+    if (UNLIKELY(first >= VM_MAX_LOCAL_BYTES))
         return false;
     for (int c = 0; c < CHUNKS; c++) {
-        Chunk32 offsets = (*same_row ? (Chunk32){0} : spread.distances[c]) + (uint32_t)spread.first;
+        Chunk32 offsets = (*same_row ? (Chunk32){0} : spread.distances[c]) + (uint32_t)first;
         Chunk32 top = ((const Chunk32 *)warp->stack_top)[c];
         spread.unfit |= (((offsets | (top - offsets - bytes)) >> 31) | (offsets & (bytes - 1))) &
                         LANES_IN(warp->active, c);
-        words[c] = offsets * (VM_LANES / 4) + LANE_NUMBERS + c * CHUNK;
+        places[c] = (offsets & ~3u) * VM_LANES + (LANE_NUMBERS + c * CHUNK) * 4 + (offsets & 3);
     }
     return chunk_is_zero(&spread.unfit);
 }
 
-INLINE void read_local_words(Chunk32 *out, const uint32_t *memory, const Chunk32 *words,
-                             bool same_row) {
-#define AT_OWN(i) memory[(*words)[i]]
-    if (same_row)
-        memcpy(out, &memory[(*words)[0]], sizeof *out);
-    else
-        *out = (Chunk32)CHUNK_OF(AT_OWN);
-#undef AT_OWN
+/* How far the byte `offset` of an aligned access lies from its first. */
+INLINE size_t local_distance(unsigned offset) {
+    return (size_t)(offset & ~3u) * VM_LANES + (offset & 3);
 }
 
-INLINE void write_local_words(uint32_t *memory, const Chunk32 *words, const Chunk32 *data,
-                              bool same_row, LaneMask lanes) {
-    if (same_row && lanes == CHUNK_MASK)
-        memcpy(&memory[(*words)[0]], data, sizeof *data);
+INLINE void read_local(Chunk32 *out, const uint8_t *memory, const Chunk32 *places, bool same_row,
+                       Element element) {
+    if (same_row && element == ELEMENT_32)
+        memcpy(out, memory + (*places)[0], sizeof *out);
     else
-        FOR_EACH_LANE (i, lanes)
-            memory[(*words)[i]] = (*data)[i];
+        gather_chunk(out, memory, (const int32_t *)places, element);
 }
 
-INLINE bool load_local(Warp *warp, const Op *op, char *registers) {
+INLINE void write_local(uint8_t *memory, const Chunk32 *places, const Chunk32 *data, bool same_row,
+                        LaneMask lanes, unsigned size) {
+    if (same_row && size == 4) {
+        /* No other thread sees this memory, so inactive lanes can be written back as they are. */
+        Chunk32 old, chosen = LANES_IN(lanes, 0);
+        memcpy(&old, memory + (*places)[0], sizeof old);
+        old = (*data & chosen) | (old & ~chosen);
+        memcpy(memory + (*places)[0], &old, sizeof old);
+        return;
+    }
+    FOR_EACH_LANE (i, lanes)
+        memcpy(memory + ((const uint32_t *)places)[i], (const uint32_t *)data + i, size);
+}
+
+INLINE bool load_local(Warp *warp, const Op *op, char *registers, Element element) {
     const Site *site = op->site;
-    bool wide = site->results[0].wide, same_row;
-    Chunk32 words[CHUNKS];
-    if (!locate_local(warp, op, registers, site->result_count * (wide ? 8 : 4), words, &same_row))
+    unsigned size = element_size(element);
+    bool same_row;
+    Chunk32 places[CHUNKS];
+    if (!locate_local(warp, op, registers, site->result_count * size, places, &same_row))
         return false;
-    const uint32_t *memory = (const uint32_t *)warp->local;
-    for (unsigned i = 0; i < site->result_count; i++, memory += VM_LANES << wide) {
+    for (unsigned i = 0; i < site->result_count; i++) {
+        const uint8_t *memory = warp->local + local_distance(i * size);
         void *out = slot_lanes(registers, site->results[i].slot);
         for (int c = 0; c < CHUNKS; c++) {
-            Chunk32 low, high;
-            read_local_words(&low, memory, &words[c], same_row);
-            if (!wide) {
-                ((Chunk32 *)out)[c] = low;
+            if (size < 8) {
+                read_local((Chunk32 *)out + c, memory, &places[c], same_row, element);
                 continue;
             }
-            read_local_words(&high, memory + VM_LANES, &words[c], same_row);
+            Chunk32 low, high;
+            read_local(&low, memory, &places[c], same_row, ELEMENT_32);
+            read_local(&high, memory + local_distance(4), &places[c], same_row, ELEMENT_32);
             ((Chunk64 *)out)[c] = __builtin_convertvector(low, Chunk64) |
                                   __builtin_convertvector(high, Chunk64) << 32;
         }
-        warp->tags[site->results[i].slot] = wide ? TAG_64 : TAG_32;
+        warp->tags[site->results[i].slot] = size == 8 ? TAG_64 : TAG_32;
     }
     return true;
 }
 
-INLINE bool store_local(Warp *warp, const Op *op, char *registers) {
+INLINE bool store_local(Warp *warp, const Op *op, char *registers, unsigned size) {
     const Site *site = op->site;
     unsigned first = 1 + op->address.indexed, count = site->source_count - first;
-    bool wide = site->sources[first].wide, same_row;
-    Chunk32 words[CHUNKS];
-    if (!locate_local(warp, op, registers, count * (wide ? 8 : 4), words, &same_row))
+    bool same_row;
+    Chunk32 places[CHUNKS];
+    if (!locate_local(warp, op, registers, count * size, places, &same_row))
         return false;
-    uint32_t *memory = (uint32_t *)warp->local;
-    for (unsigned i = 0; i < count; i++, memory += VM_LANES << wide) {
+    for (unsigned i = 0; i < count; i++) {
+        uint8_t *memory = warp->local + local_distance(i * size);
         Source data = source_of(warp, registers, site->sources[first + i].slot);
         for (int c = 0; c < CHUNKS; c++) {
             LaneMask lanes = warp->active >> (c * CHUNK) & CHUNK_MASK;
-            if (!wide) {
-                write_local_words(memory, &words[c], chunk_of(data, c), same_row, lanes);
+            if (size < 8) {
+                write_local(memory, &places[c], chunk_of(data, c), same_row, lanes, size);
                 continue;
             }
             Chunk32 low = __builtin_convertvector(CHUNK64(data, c), Chunk32);
             Chunk32 high = __builtin_convertvector(CHUNK64(data, c) >> 32, Chunk32);
-            write_local_words(memory, &words[c], &low, same_row, lanes);
-            write_local_words(memory + VM_LANES, &words[c], &high, same_row, lanes);
+            write_local(memory, &places[c], &low, same_row, lanes, 4);
+            write_local(memory + local_distance(4), &places[c], &high, same_row, lanes, 4);
         }
     }
     return true;
 }
 
-TRY(load_local_words, load_local(warp, op, registers), handle_any_load)
-TRY(store_local_words, store_local(warp, op, registers), handle_any_store)
+/* A generic address that is not local after all gets the handlers for the other spaces. */
+#define LOCAL_LOAD(name, element)                                                                  \
+    TRY(load_local_##name, load_local(warp, op, registers, element), load_##name)
+#define LOCAL_STORE(name, size)                                                                    \
+    TRY(store_local_##name, store_local(warp, op, registers, size), store_##name)
+FOR_EACH_LOAD(LOCAL_LOAD)
+FOR_EACH_STORE(LOCAL_STORE)
 
 #endif

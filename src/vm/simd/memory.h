@@ -22,31 +22,11 @@ INLINE uint64_t lane_address(const Op *op, char *registers, bool indexed, unsign
            offset;
 }
 
-/* NULL unless `span` bytes from an address aligned to `size` are accessible. */
-INLINE uint8_t *host_span(const Warp *warp, const Op *op, uint64_t address, unsigned size,
-                          unsigned span) {
-    Window window = memory_window(warp, op->address.space, address);
-    /* A window that is not empty lies near the address, so the sum cannot wrap. */
-    bool fits = window.end && address >= window.start && address + span <= window.end;
-    return LIKELY(fits && !(address & (size - 1))) ? (uint8_t *)(uintptr_t)(address + window.bias)
-                                                   : NULL;
-}
-
-/* Whether all 32 lanes, active or not, address one element after another. */
-INLINE bool lanes_are_adjacent(const Op *op, char *registers, bool indexed, unsigned size) {
-    if (!indexed) {
-        const Chunk64 *addresses = slot_lanes(registers, op->a);
-        Chunk64 expected = LANE_NUMBERS_64 * size + addresses[0][0], wrong = {0};
-        for (int c = 0; c < CHUNKS; c++)
-            wrong |= (addresses[c] - (uint64_t)c * CHUNK * size) ^ expected;
-        return wide_chunk_is_zero(&wrong);
-    }
-    const Chunk32 *indices = slot_lanes(registers, op->a);
-    uint32_t first = indices[0][0], last = indices[CHUNKS - 1][CHUNK - 1];
-    Chunk32 wrong = {0};
-    for (int c = 0; c < CHUNKS; c++)
-        wrong |= ((LANE_NUMBERS + c * CHUNK) << op->address.step_log2) + first ^ indices[c];
-    return chunk_is_zero(&wrong) && (int32_t)(first ^ last) >= 0; /* and the index does not wrap */
+/* NULL unless the bytes are accessible and aligned to their size. */
+INLINE uint8_t *host_span(const Warp *warp, PtxSpace space, uint64_t address, unsigned bytes) {
+    Window window = memory_window(warp, space, address);
+    bool fits = window_holds(window, address, bytes) && !(address & (bytes - 1));
+    return LIKELY(fits) ? (uint8_t *)(uintptr_t)(address + window.bias) : NULL;
 }
 
 /* Each lane's distance from the first active one, in a span of SPREAD bytes to either side. */
@@ -103,8 +83,6 @@ INLINE void spread_addresses(const Warp *warp, const Op *op, char *registers, Sp
    inactive one. NULL unless all are aligned to `bytes` and lie in one allocation. */
 INLINE uint8_t *locate(const Warp *warp, const Op *op, char *registers, unsigned bytes,
                        Spread *spread) {
-    if (UNLIKELY(warp->watchers))
-        return NULL;
     spread->unfit = (Chunk32){0};
     if (op->address.indexed && warp->tags[op->b] == TAG_UNIFORM)
         spread_indices(warp, op, registers, spread);
@@ -138,89 +116,132 @@ INLINE uint64_t read_element(const uint8_t *host, Element element) {
                                     : value;
 }
 
-INLINE bool chunk_has_step(const Chunk32 *distances, unsigned step) {
-    Chunk32 wrong = (*distances - LANE_NUMBERS * step) ^ (*distances)[0];
-    return chunk_is_zero(&wrong);
+INLINE void report(Warp *warp, const Op *op, VmAccessKind kind, unsigned bytes, const uint8_t *host,
+                   const Spread *spread) {
+    if (UNLIKELY(warp->watchers)) {
+        leave_unit();
+        memory_report(warp, op->site, kind, bytes, host, (const int32_t *)spread->distances);
+    }
 }
 
-/* Rows of a 16 x 16 group make chunks that are adjacent or uniform in themselves. */
-INLINE void load_chunk(void *out, const uint8_t *host, const Chunk32 *distances, Element element,
-                       bool is_vector) {
-    const int32_t *at = (const int32_t *)distances;
-    unsigned size = element_size(element);
-#define AT_FIRST(i) read_element(host + at[0], element)
-#define AFTER_FIRST(i) read_element(host + at[0] + (i) * size, element)
-#define AT_OWN(i) read_element(host + at[i], element)
-#define LOAD_CHUNK(lane)                                                                           \
-    (size == 8 ? (void)(*(Chunk64 *)out = (Chunk64)CHUNK_OF(lane))                                 \
-               : (void)(*(Chunk32 *)out = (Chunk32)CHUNK_OF((uint32_t)lane)))
-    if (!is_vector && chunk_has_step(distances, size))
-        size >= 4 ? (void)memcpy(out, host + at[0], CHUNK * size) : LOAD_CHUNK(AFTER_FIRST);
-    else if (chunk_has_step(distances, 0))
-        LOAD_CHUNK(AT_FIRST);
+INLINE void broadcast(void *out, uint64_t value, unsigned size) {
+    if (size == 8)
+        *(Chunk64 *)out = (Chunk64){0} + value;
     else
-        LOAD_CHUNK(AT_OWN);
-#undef LOAD_CHUNK
-#undef AT_OWN
-#undef AFTER_FIRST
-#undef AT_FIRST
+        *(Chunk32 *)out = (Chunk32){0} + (uint32_t)value;
+}
+
+INLINE void gather_chunk(void *out, const uint8_t *host, const int32_t *distances,
+                         Element element) {
+#define AT(i) read_element(host + distances[i], element)
+    if (element == ELEMENT_64)
+        *(Chunk64 *)out = (Chunk64)CHUNK_OF(AT);
+    else
+        *(Chunk32 *)out = (Chunk32)CHUNK_OF((uint32_t)AT);
+#undef AT
+}
+
+typedef uint32_t Quad __attribute__((vector_size(16), may_alias));
+typedef uint32_t Octet __attribute__((vector_size(32), may_alias));
+
+/* Transposes the two 4 x 4 squares that lie side by side in four rows. */
+INLINE void transpose(Octet rows[4]) {
+#define LOW(x, y) __builtin_shufflevector(x, y, 0, 8, 1, 9, 4, 12, 5, 13)
+#define HIGH(x, y) __builtin_shufflevector(x, y, 2, 10, 3, 11, 6, 14, 7, 15)
+    Octet a = LOW(rows[0], rows[2]), b = LOW(rows[1], rows[3]), c = HIGH(rows[0], rows[2]),
+          d = HIGH(rows[1], rows[3]);
+    rows[0] = LOW(a, b);
+    rows[1] = HIGH(a, b);
+    rows[2] = LOW(c, d);
+    rows[3] = HIGH(c, d);
+#undef HIGH
+#undef LOW
+}
+
+INLINE void gather_quads(Warp *warp, const Operand *results, char *registers, const uint8_t *host,
+                         const int32_t *at) {
+    for (int lane = 0; lane < VM_LANES; lane += 8) {
+        Octet rows[4];
+        for (int i = 0; i < 4; i++)
+            rows[i] = __builtin_shufflevector(*(const Quad *)(host + at[lane + i]),
+                                              *(const Quad *)(host + at[lane + i + 4]), 0, 1, 2, 3,
+                                              4, 5, 6, 7);
+        transpose(rows);
+        for (int i = 0; i < 4; i++)
+            ((Octet *)slot_lanes(registers, results[i].slot))[lane / 8] = rows[i];
+    }
+    for (int i = 0; i < 4; i++)
+        warp->tags[results[i].slot] = TAG_32;
+}
+
+INLINE void scatter_quads(const Warp *warp, const Operand *data, char *registers, uint8_t *host,
+                          const int32_t *at) {
+    for (int lane = 0; lane < VM_LANES; lane += 8) {
+        Octet rows[4];
+        for (int i = 0; i < 4; i++)
+            rows[i] = *(const Octet *)((char *)slot_lanes(registers, data[i].slot) +
+                                       lane / 8 * warp->tags[data[i].slot]);
+        transpose(rows);
+        for (int i = 0; i < 8; i++)
+            *(Quad *)(host + at[lane + i]) = ((const Quad *)&rows[i % 4])[i / 4];
+    }
 }
 
 INLINE bool load_scattered(Warp *warp, const Op *op, char *registers, Element element) {
-    const Site *site = op->site;
-    unsigned size = element_size(element), count = site->result_count,
+    const Operand *results = op->site->results;
+    unsigned size = element_size(element), count = op->site->result_count,
              lane_bytes = size == 8 ? 8 : 4;
     bool uniform = !warp->tags[op->a] && (!op->address.indexed || !warp->tags[op->b]);
     Spread spread;
-    const uint8_t *host;
-    if (uniform && !warp->watchers) {
-        host = host_span(warp, op, lane_address(op, registers, op->address.indexed, 0),
-                         size * count, size * count);
-        spread.distances[0] = (Chunk32){0};
-    } else {
-        host = locate(warp, op, registers, size * count, &spread);
-    }
+    const uint8_t *host =
+        uniform && !warp->watchers
+            ? host_span(warp, op->address.space,
+                        lane_address(op, registers, op->address.indexed, 0), size * count)
+            : locate(warp, op, registers, size * count, &spread);
     if (UNLIKELY(!host))
         return false;
+    report(warp, op, VM_ACCESS_READ, size * count, host, &spread);
+    const int32_t *distances = (const int32_t *)spread.distances;
+    if (!uniform && size == 4 && count == 4) {
+        gather_quads(warp, results, registers, host, distances);
+        return true;
+    }
     for (unsigned i = 0; i < count; i++, host += size) {
-        Slot slot = site->results[i].slot;
-        char *out = slot_lanes(registers, slot);
-        for (int c = 0; c < (uniform ? 1 : CHUNKS); c++)
-            load_chunk(out + c * CHUNK * lane_bytes, host, &spread.distances[c], element,
-                       count > 1);
-        warp->tags[slot] = uniform ? TAG_UNIFORM : 8 * lane_bytes;
+        char *out = slot_lanes(registers, results[i].slot);
+        if (uniform)
+            broadcast(out, read_element(host, element), size);
+        else
+            for (int c = 0; c < CHUNKS; c++)
+                gather_chunk(out + c * CHUNK * lane_bytes, host, distances + c * CHUNK, element);
+        warp->tags[results[i].slot] = uniform ? TAG_UNIFORM : 8 * lane_bytes;
     }
     return true;
 }
 
-INLINE void store_chunk(uint8_t *host, const Chunk32 *distances, const char *data, LaneMask lanes,
-                        unsigned size) {
-    const int32_t *at = (const int32_t *)distances;
-    unsigned lane_bytes = size == 8 ? 8 : 4;
-    if (lanes != CHUNK_MASK) {
-        FOR_EACH_LANE (i, lanes)
-            memcpy(host + at[i], data + i * lane_bytes, size);
-    } else if (size >= 4 && chunk_has_step(distances, size)) {
-        memcpy(host + at[0], data, CHUNK * size);
-    } else {
-        for (unsigned i = 0; i < CHUNK; i++)
-            memcpy(host + at[i], data + i * lane_bytes, size);
-    }
-}
-
 INLINE bool store_scattered(Warp *warp, const Op *op, char *registers, unsigned size) {
-    const Site *site = op->site;
-    unsigned first = 1 + op->address.indexed, count = site->source_count - first;
+    const Operand *data = op->site->sources + 1 + op->address.indexed;
+    unsigned count = op->site->source_count - 1u - op->address.indexed,
+             lane_bytes = size == 8 ? 8 : 4;
     Spread spread;
     uint8_t *host = locate(warp, op, registers, size * count, &spread);
     if (UNLIKELY(!host))
         return false;
+    report(warp, op, VM_ACCESS_WRITE, size * count, host, &spread);
+    const int32_t *distances = (const int32_t *)spread.distances;
     LaneMask active = warp->active;
+    if (active == ALL_LANES && size == 4 && count == 4) {
+        scatter_quads(warp, data, registers, host, distances);
+        return true;
+    }
     for (unsigned i = 0; i < count; i++, host += size) {
-        Source data = source_of(warp, registers, site->sources[first + i].slot);
-        for (int c = 0; c < CHUNKS; c++)
-            store_chunk(host, &spread.distances[c], chunk_of(data, c),
-                        active >> (c * CHUNK) & CHUNK_MASK, size);
+        const char *lanes = slot_lanes(registers, data[i].slot);
+        size_t step = warp->tags[data[i].slot] ? lane_bytes : 0;
+        if (active == ALL_LANES && step)
+            for (unsigned lane = 0; lane < VM_LANES; lane++)
+                memcpy(host + distances[lane], lanes + lane * lane_bytes, size);
+        else
+            FOR_EACH_LANE (lane, active)
+                memcpy(host + distances[lane], lanes + lane * step, size);
     }
     return true;
 }
@@ -231,83 +252,17 @@ INLINE bool store_scattered(Warp *warp, const Op *op, char *registers, unsigned 
             GIVE_UP(otherwise);                                                                    \
         DISPATCH(op + 1);                                                                          \
     }
+/* In the order of Element. A store does not care about the sign. */
+#define FOR_EACH_LOAD(X)                                                                           \
+    X(u8, ELEMENT_U8)                                                                              \
+    X(s8, ELEMENT_S8) X(u16, ELEMENT_U16) X(s16, ELEMENT_S16) X(32, ELEMENT_32) X(64, ELEMENT_64)
+#define FOR_EACH_STORE(X) X(u8, 1) X(u16, 2) X(32, 4) X(64, 8)
+
 #define SCATTERED_LOAD(name, element)                                                              \
-    TRY(name, load_scattered(warp, op, registers, element), handle_any_load)
+    TRY(load_##name, load_scattered(warp, op, registers, element), handle_any_load)
 #define SCATTERED_STORE(name, size)                                                                \
-    TRY(name, store_scattered(warp, op, registers, size), handle_any_store)
-SCATTERED_LOAD(load_u8, ELEMENT_U8)
-SCATTERED_LOAD(load_s8, ELEMENT_S8)
-SCATTERED_LOAD(load_u16, ELEMENT_U16)
-SCATTERED_LOAD(load_s16, ELEMENT_S16)
-SCATTERED_LOAD(load_32, ELEMENT_32)
-SCATTERED_LOAD(load_64, ELEMENT_64)
-SCATTERED_STORE(store_8, 1)
-SCATTERED_STORE(store_16, 2)
-SCATTERED_STORE(store_32, 4)
-SCATTERED_STORE(store_64, 8)
-
-/* Inactive lanes load too, if they are in bounds: that is cheaper than leaving them out. */
-INLINE bool load_adjacent(Warp *warp, const Op *op, char *registers, bool indexed, unsigned size) {
-    if (UNLIKELY(warp->watchers || (indexed && warp->tags[op->b])))
-        return false;
-    bool uniform = warp->tags[op->a] == TAG_UNIFORM;
-    if (!uniform && !lanes_are_adjacent(op, registers, indexed, size))
-        return false;
-    const uint8_t *host = host_span(warp, op, lane_address(op, registers, indexed, 0), size,
-                                    uniform ? size : VM_LANES * size);
-    if (UNLIKELY(!host))
-        return false;
-    void *out = slot_lanes(registers, op->d);
-    if (!uniform)
-        memcpy(out, host, VM_LANES * size);
-    else if (size == 4)
-        *(Chunk32 *)out = (Chunk32){0} + (uint32_t)read_element(host, ELEMENT_32);
-    else
-        *(Chunk64 *)out = (Chunk64){0} + read_element(host, ELEMENT_64);
-    warp->tags[op->d] = uniform ? TAG_UNIFORM : 8 * size;
-    return true;
-}
-
-INLINE bool store_adjacent(Warp *warp, const Op *op, char *registers, bool indexed, unsigned size) {
-    if (UNLIKELY(warp->watchers || (indexed && warp->tags[op->b])))
-        return false;
-    bool uniform = warp->tags[op->a] == TAG_UNIFORM;
-    if (!uniform && !lanes_are_adjacent(op, registers, indexed, size))
-        return false;
-    uint8_t *host = host_span(warp, op, lane_address(op, registers, indexed, 0), size,
-                              uniform ? size : VM_LANES * size);
-    if (UNLIKELY(!host))
-        return false;
-    Source data = source_of(warp, registers, op->d);
-    LaneMask active = warp->active;
-    if (uniform) {
-        unsigned last = VM_LANES - 1 - (unsigned)__builtin_clz(active);
-        memcpy(host, data.lanes + (data.stride ? last * size : 0), size);
-        return true;
-    }
-    for (int c = 0; c < CHUNKS; c++, host += CHUNK * size, active >>= CHUNK) {
-        if (LIKELY((active & CHUNK_MASK) == CHUNK_MASK))
-            memcpy(host, chunk_of(data, c), CHUNK * size);
-        else
-            FOR_EACH_LANE (i, active & CHUNK_MASK)
-                memcpy(host + i * size, (const char *)chunk_of(data, c) + i * size, size);
-    }
-    return true;
-}
-
-#define ADJACENT(name, attempt, indexed, size, otherwise)                                          \
-    HANDLER(name) {                                                                                \
-        if (!attempt(warp, op, registers, indexed, size))                                          \
-            CONTINUE_IN(otherwise);                                                                \
-        DISPATCH(op + 1);                                                                          \
-    }
-ADJACENT(load_adjacent_32, load_adjacent, false, 4, load_32)
-ADJACENT(load_adjacent_64, load_adjacent, false, 8, load_64)
-ADJACENT(load_indexed_32, load_adjacent, true, 4, load_32)
-ADJACENT(load_indexed_64, load_adjacent, true, 8, load_64)
-ADJACENT(store_adjacent_32, store_adjacent, false, 4, store_32)
-ADJACENT(store_adjacent_64, store_adjacent, false, 8, store_64)
-ADJACENT(store_indexed_32, store_adjacent, true, 4, store_32)
-ADJACENT(store_indexed_64, store_adjacent, true, 8, store_64)
+    TRY(store_##name, store_scattered(warp, op, registers, size), handle_any_store)
+FOR_EACH_LOAD(SCATTERED_LOAD)
+FOR_EACH_STORE(SCATTERED_STORE)
 
 #endif

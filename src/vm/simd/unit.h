@@ -14,6 +14,15 @@ typedef enum {
     ELEMENT_COUNT
 } Element;
 
+/* A branch is taken if predicate a holds, or by comparing the 32-bit a and b. */
+typedef enum {
+    CONDITION_PREDICATE,
+    CONDITION_EQUAL,
+    CONDITION_LESS,
+    CONDITION_BELOW,
+    CONDITION_COUNT
+} Condition;
+
 typedef struct VectorUnit {
     const char *name;
     /* By form, and by whether it has .ftz; NULL for a form that is not SIMD. */
@@ -21,14 +30,17 @@ typedef struct VectorUnit {
     Handler *blend[2]; /* d = a in the active lanes; by width */
     Handler *set_rounding;
 
-    /* Global and shared memory. The first kind tries one address and adjacent ones first; it takes
-       one element of 32 or 64 bits, and is indexed by width and by Addressing.indexed. */
-    Handler *load_adjacent[2][2], *store_adjacent[2][2];
+    /* Global and shared memory. The first kind takes no vectors, and is indexed also by whether the
+       space is shared and by Addressing.indexed. */
+    Handler *load_regular[ELEMENT_COUNT][2][2], *store_regular[ELEMENT_COUNT][2][2];
     Handler *load_scattered[ELEMENT_COUNT], *store_scattered[ELEMENT_COUNT];
-    Handler *load_local, *store_local; /* elements of 32 or 64 bits */
+    Handler *load_local[ELEMENT_COUNT], *store_local[ELEMENT_COUNT];
 
-    Handler *jump, *branch, *action, *control, *stop;
-    void (*copy_lanes)(void *to, const void *from); /* 32 of 32 bits */
+    Handler *jump, *branch[CONDITION_COUNT], *action, *control, *stop;
+    Handler *go_on;             /* into a sequel: op->taken */
+    Handler *thread_id;         /* d = %tid, component a */
+    Handler *receive[2];        /* d = word a of the mailbox; by width */
+    Handler *shuffle[4], *vote; /* for a converged warp; shuffles in the order of their forms */
 } VectorUnit;
 
 extern const VectorUnit vector_unit_portable, vector_unit_avx2, vector_unit_avx512;
