@@ -131,6 +131,10 @@ static void measure(Session *session, const Operation *operation) {
         own.interval -= (1 + loop) / gpu->throughput[helper];
         /* Where the special-function unit is the limit, the helper and the loop were free. */
         own.interval = fmax(own.interval, fmin(step.interval, 1 / gpu->throughput[GPU_OP_special]));
+    } else {
+        /* Each of the loop's own instructions is taken to cost as much as one of the step's. */
+        own.interval *=
+            (double)(unroll * operation->count) / (unroll * operation->count + LOOP_INSTRUCTIONS);
     }
     put_cost(session, "latency", operation->key, own.latency / operation->count);
     put_cost(session, "throughput", operation->key, operation->count / own.interval);
