@@ -10,4 +10,5 @@ target_link_libraries(warpwise PRIVATE
   ww_run
   ww_io
   ww_spmv
+  ww_tune
 )

@@ -115,6 +115,7 @@ static cl_int launch_range(const Request *request, cl_kernel kernel, cl_uint dim
     }
     RtLaunch launch = {.kernel = kernel->code,
                        .parameters = kernel->parameters,
+                       .shape_is_required = required[0],
                        .shape_was_free = !local && !required[0]};
     if (launch.shape_was_free)
         choose_local_size(kernel, &range);

@@ -42,8 +42,9 @@ typedef struct {
     /* CUDA's grid sync uses 1 and 2. OpenCL has the global offset in 3 to 5, and the number of
        dimensions in 6. */
     uint32_t envregs[8];
-    bool cooperative;    /* all groups must be resident at once */
-    bool shape_was_free; /* the program left the group shape to the implementation */
+    bool cooperative;       /* all groups must be resident at once */
+    bool shape_is_required; /* by the kernel's source */
+    bool shape_was_free;    /* the program left the group shape to the implementation */
 } RtLaunch;
 
 typedef enum {

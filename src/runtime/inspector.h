@@ -14,6 +14,7 @@ typedef struct {
     const VmLaunch *launch; /* ready for vm_run; before the launch it has no observers */
     const GpuDescription *gpu;
     const VmOutcome *outcome; /* NULL before the launch; then it is called again, with this */
+    __typeof__(vm_run) *run;  /* the runtime's own, which made launch->kernel */
 } InspectedLaunch;
 
 /* It runs with the clock stopped and no other command under way, so it must not submit one. It

@@ -69,9 +69,10 @@ static void inspect(const RtLaunch *request, RtApi api, const VmLaunch *launch,
     if (!inspector.function)
         return;
     const RtKernel *kernel = request->kernel;
-    inspector.function(inspector.context, &(InspectedLaunch){request, api, kernel->ptx,
-                                                             profiler_code(kernel->profiler),
-                                                             launch, &runtime.gpus[0], outcome});
+    inspector.function(inspector.context,
+                       &(InspectedLaunch){request, api, kernel->ptx,
+                                          profiler_code(kernel->profiler), launch, &runtime.gpus[0],
+                                          outcome, vm_run});
     host_functions_end_trials();
 }
 

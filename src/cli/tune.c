@@ -1,0 +1,46 @@
+#include "tune/tune.h"
+
+#include "cli/cli.h"
+
+int command_tune(int argc, char **argv) {
+    TuneRequest request = {0};
+    CliList settings = {0};
+    const CliSyntax syntax = {
+        .usage = "[OPTIONS] -- PROGRAM ARGS...",
+        .description =
+            "Runs an OpenCL or CUDA program once on a virtual GPU, ranks the work-group shapes of\n"
+            "each of its kernels, and names a few candidates.",
+        .example = "warpwise tune --gpu h100,t4 --html shapes.html -- ./app input.dat",
+        .options =
+            (const CliOption[]){
+                {"gpu", 0, "GPU[,GPU...]",
+                 "a name from 'warpwise gpus' or a file (default h100); several get a common best",
+                 .text = &request.run.gpus},
+                {"set", 0, "KEY=VALUE", "change a field of the GPU's description",
+                 .list = &settings},
+                {"shapes", 0, "FILE",
+                 "the shapes to rank, one 'LX [LY [LZ]]' a line; the range may be rounded up",
+                 .text = &request.shapes},
+                {"json", 0, "FILE", "write the ranking as JSON", .text = &request.run.json},
+                {"html", 0, "FILE", "draw the shapes as a heat map", .text = &request.run.html},
+                {"verify", 0, NULL,
+                 "run the program again, to time the candidates on a real device",
+                 .flag = &request.verify},
+                {"estimate", 0, NULL, "run only a sample of the groups; outputs are not valid",
+                 .flag = &request.run.estimate},
+                {"threads", 0, "N", "host threads that run kernels (default: all)",
+                 .count = &request.run.threads, .min_count = 1},
+                {0},
+            },
+        .takes_program = true,
+    };
+    int first = cli_parse(&syntax, argc, argv);
+    if (first == argc)
+        return cli_usage_error("no program to tune; see 'warpwise tune --help'");
+    request.run.command = argv + first;
+    request.run.settings = settings.items;
+    request.run.setting_count = settings.count;
+    int status;
+    ww_error error;
+    return tune_program(&request, &status, &error) ? cli_report(&error) : status;
+}

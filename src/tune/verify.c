@@ -1,0 +1,99 @@
+#include "tune/verify.h"
+
+#include "base/file.h"
+#include "report/fields.h"
+#include "tune/files.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define VERIFY_LIBRARY "lib/warpwise/libwarpwise-verify.so"
+
+static const char *obstacle(const json_t *kernel) {
+    if (!strcmp(field_text(kernel, "api"), "cuda"))
+        return "only OpenCL kernels can be timed";
+    if (!strcmp(field_text(kernel, "dependence"), "results"))
+        return "another shape would need other buffers";
+    return json_array_size(json_object_get(kernel, "shapes")) ? NULL : "it has no candidates";
+}
+
+/* The loader's list cannot hold every path, so it gets a link in the run's directory. */
+static ww_status set_environment(const Run *run, ww_error *error) {
+    char *library = file_installed_path(VERIFY_LIBRARY), *preload, link[PATH_MAX];
+    snprintf(link, sizeof link, "%s/verify.so", run->directory);
+    bool is_linked = library && !symlink(library, link);
+    free(library);
+    if (!is_linked)
+        return error_set(error, WW_ERROR_SYSTEM, "the installation lacks " VERIFY_LIBRARY);
+    const char *others = getenv("LD_PRELOAD");
+    if (asprintf(&preload, "%s %s", link, others ? others : "") < 0)
+        return error_no_memory(error);
+    bool is_set =
+        !setenv("LD_PRELOAD", preload, true) && !setenv(VERIFY_VARIABLE, run->directory, true);
+    free(preload);
+    return is_set ? WW_OK : error_no_memory(error);
+}
+
+/* The user has seen the program's output once already. */
+static ww_status run_quietly(char *const *command, ww_error *error) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    lseek(STDIN_FILENO, 0, SEEK_SET);
+    pid_t child;
+    int failure = posix_spawnp(&child, command[0], &actions, NULL, command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure)
+        return error_set(error, WW_ERROR_SYSTEM, "%s: %s", command[0], strerror(failure));
+    waitpid(child, NULL, 0);
+    return WW_OK;
+}
+
+static void read_times(const Run *run, json_t *kernels) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" MEASURED_FILE, run->directory);
+    FILE *stream = fopen(path, "re");
+    for (json_t *line; stream && (line = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL));) {
+        size_t i;
+        json_t *kernel;
+        json_array_foreach(kernels, i, kernel) {
+            if (json_equal(json_object_get(kernel, "name"), json_object_get(line, "name"))) {
+                json_object_set(kernel, "verified", line);
+                json_object_del(kernel, "not_verified");
+            }
+        }
+        json_object_del(line, "name");
+        json_decref(line);
+    }
+    if (stream)
+        fclose(stream);
+}
+
+ww_status verify_candidates(Run *run, json_t *kernels, ww_error *error) {
+    json_t *wanted = json_array(), *kernel;
+    size_t i;
+    json_array_foreach(kernels, i, kernel) {
+        const char *cause = obstacle(kernel);
+        if (!cause)
+            json_array_append(wanted, kernel);
+        json_object_set_new(
+            kernel, "not_verified",
+            json_string(cause ? cause : "the program did not launch it on a real OpenCL device"));
+    }
+    if (!json_array_size(wanted)) {
+        json_decref(wanted);
+        return WW_OK;
+    }
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RESULT_FILE, run->directory);
+    ww_status status = file_write_json(path, wanted, error);
+    if (!status)
+        status = set_environment(run, error);
+    if (!status)
+        status = run_quietly(run->options->command, error);
+    read_times(run, kernels);
+    return status;
+}
