@@ -57,6 +57,14 @@ OTHERS: dict[int, list[list[Shape]]] = {
 POWERS: list[Shape] = [(256,), (32,), (128,), (1024,)]
 KERNELS: list[Kernel] = []
 
+# PoCL compiles a kernel anew for each shape, so a CPU sweeps fewer kernels and shapes.
+CPU_SWEPT = """
+    saxpy blend_bytes bias_relu row_sums max_pool matmul swap_axes symmetrise box_blur sobel
+    curl_update ell_product rotate_image collatz poisson scan_groups column_variance
+    copy rgb_to_gray matrix_add transpose pair_distances column_major_update jacobi heat3d
+    vertical_blur embed_rows mandelbrot fir_tiled dgemm
+""".split()
+
 
 def add(
     path: str,
@@ -82,20 +90,30 @@ def cases(kernel: Kernel) -> list[Case]:
     ]
 
 
-def sweep_shapes(axes: int) -> list[Shape]:
+def sweep_shapes(axes: int, cpu: bool) -> list[Shape]:
     """The space that is searched exhaustively on hardware."""
-    if axes == 1:
-        return [(n,) for n in (1, 2, 4, 8, 12, 24, *range(16, 1025, 16))]
     powers = [1 << k for k in range(11)]
-    sides = {
-        2: [sorted([*powers, 24, 48, 96, 192]), sorted([*powers, 3, 6, 12])],
-        3: [powers[:9], powers[:7], powers[:7]],
-    }
-    return [shape for shape in itertools.product(*sides[axes]) if math.prod(shape) <= 1024]
+    gpu_sides = [
+        [[1, 2, 4, 8, 12, 24, *range(16, 1025, 16)]],
+        [sorted([*powers, 24, 48, 96, 192]), sorted([*powers, 3, 6, 12])],
+        [powers[:9], powers[:7], powers[:7]],
+    ]
+    cpu_sides = [
+        [sorted([*powers, 3, 6, 12, 24, 48, 96, 100, 192, 384, 768])],
+        [powers, powers],
+        [powers[:8], powers[:7:2], powers[:7:2]],
+    ]
+    sides = (cpu_sides if cpu else gpu_sides)[axes - 1]
+    return [shape for shape in itertools.product(*sides) if math.prod(shape) <= 1024]
 
 
-def sweep(kernel: Kernel) -> list[Case]:
-    return [Case(kernel, kernel.sizes[1], shape) for shape in sweep_shapes(len(kernel.shapes[0]))]
+def swept_kernels(cpu: bool) -> list[Kernel]:
+    return [k for k in KERNELS if k.swept and (not cpu or k.name in CPU_SWEPT)]
+
+
+def sweep(kernel: Kernel, cpu: bool) -> list[Case]:
+    size = kernel.sizes[0 if cpu else 1]
+    return [Case(kernel, size, shape) for shape in sweep_shapes(len(kernel.shapes[0]), cpu)]
 
 
 # fmt: off
