@@ -24,58 +24,144 @@ static void cost_on_chip(const GpuDescription *gpu, const ProfileSite *source, S
     }
 }
 
-static double l1_cycles(const GpuDescription *gpu, const RequestShape *shape) {
-    const double tags_per_pass = 4;
-    double by_banks = shape->ideal_passes * PROFILE_LINE_BYTES / gpu->l1_bandwidth +
-                      (shape->passes - shape->ideal_passes) * gpu->l1_line;
-    return fmax(fmax(by_banks, gpu->l1_request), shape->lines / tags_per_pass * gpu->l1_line);
-}
-
-static void cost_l2(const GpuDescription *gpu, bool writes, Site *site) {
-    double bytes = site->l2_sectors * PROFILE_SECTOR_BYTES;
-    double bandwidth = writes ? gpu->l2_write_bandwidth : gpu->l2_read_bandwidth;
-    double lone_sector = 1 / (writes ? gpu->l2_random_writes : gpu->l2_random_reads);
-    site->gpu_cycles[MODEL_L2] = fmax(bytes / bandwidth, site->l2_lines * lone_sector);
-    site->sm_cycles[MODEL_L2] = fmax(
-        bytes / (writes ? gpu->l2_sm_write_bandwidth : gpu->l2_sm_read_bandwidth), site->l2_lines);
-}
-
-/* L2 does a line's atomics one after another. */
-static void cost_atomic(const GpuDescription *gpu, Site *site) {
+/* A miss also writes its data. */
+static double l1_cycles(const GpuDescription *gpu, const ProfileSite *source, const Site *site) {
     const RequestShape *shape = &site->shape;
-    double spread =
-        fmax(shape->sectors * shape->repeats / gpu->atomic_random / 4,
-             fmax(shape->lines / gpu->atomic_random, shape->words / gpu->atomic_coalesced));
-    double hot = 0;
-    if (site->stream) {
-        const StreamProfile *stream = site->stream->profile;
-        double per_repeat =
-            shape->repeats > 1.5 ? gpu->atomic_same_address_lane : gpu->atomic_same_address;
-        hot = fmax(stream->hottest_repeats * per_repeat,
-                   stream->hottest_sectors * gpu->atomic_same_line / 4);
+    bool is_local = source->space == SITE_LOCAL; /* where each lane has a bank of its own */
+
+    double conflicts = is_local ? 0 : shape->passes - shape->ideal_passes;
+    double by_banks =
+        shape->ideal_passes * PROFILE_LINE_BYTES / gpu->l1_bandwidth + conflicts * gpu->l1_line;
+    double by_tags = (is_local ? shape->passes / 4 : shape->tag_passes) * gpu->l1_line;
+    double filled = source->kind == STEP_LOAD ? site->l2_lines * model_constants.fill_cycles : 0;
+    return fmax(fmax(by_banks, gpu->l1_request), by_tags) + filled;
+}
+
+/* The lines that the resident groups touch, and the range that they lie in. */
+typedef struct {
+    double bytes, room;
+} Target;
+
+static Target wave_target(const Launch *launch, const Stream *stream) {
+    if (!stream)
+        return (Target){INFINITY, INFINITY};
+    return (Target){stream_footprint(launch, stream, GRAIN_LINE, launch->wave),
+                    stream_room(launch, stream, launch->wave)};
+}
+
+/* Scattered stores into little memory meet in few parts of L2. The curve is that of an H100. */
+static double store_crowding(const Launch *launch, const Stream *stream) {
+    const double spread_out = 0x1p20, steepness = 0.28;
+    if (!stream)
+        return 1;
+    double bytes = stream_footprint(launch, stream, GRAIN_SECTOR, launch->wave);
+    bool is_shared = stream_footprint(launch, stream, GRAIN_WORD, launch->wave) <
+                     launch->wave * stream_footprint(launch, stream, GRAIN_WORD, 1) / 4;
+    return bytes < spread_out && is_shared ? pow(spread_out / bytes, steepness) : 1;
+}
+
+/* L2 works on half a line at a time. */
+static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
+    const GpuDescription *gpu = launch->gpu;
+    const RequestShape *shape = &site->shape;
+    double bytes = site->l2_sectors * PROFILE_SECTOR_BYTES;
+    double halves = fmin(site->l2_lines * (shape->lines > 0 ? shape->halves / shape->lines : 1),
+                         site->l2_sectors);
+    if (kind == STEP_LOAD) {
+        site->gpu_cycles[MODEL_L2] =
+            fmax(bytes / gpu->l2_read_bandwidth, halves / gpu->l2_random_reads);
+        site->sm_cycles[MODEL_L2] = fmax(bytes / gpu->l2_sm_read_bandwidth, site->l2_lines);
+        return;
     }
-    site->gpu_cycles[MODEL_ATOMICS] = fmax(spread, hot);
+    site->sm_cycles[MODEL_L2] =
+        fmax(bytes, halves * PROFILE_LINE_BYTES / 2) / gpu->l2_sm_write_bandwidth;
+    if (kind == STEP_STORE) {
+        double partial = 4 * shape->words < 0.75 * PROFILE_SECTOR_BYTES * shape->sectors
+                             ? model_constants.partial_store
+                             : 1;
+        site->gpu_cycles[MODEL_L2] = fmax(
+            bytes / gpu->l2_write_bandwidth,
+            halves * fmax(partial, store_crowding(launch, site->stream)) / gpu->l2_random_writes);
+    }
+}
+
+/* Of the warps that race for a word, one wins each round. */
+static double attempts(const Launch *launch, const Site *site) {
+    if (!site->stream)
+        return 1;
+    double words = stream_footprint(launch, site->stream, GRAIN_WORD, launch->wave) / 4;
+    double rivals = site->shape.words * launch->warps_per_group * launch->wave / fmax(words, 1);
+    return 1 + model_constants.lost_races * fmax(rivals - 1, 0);
+}
+
+/* Each part of L2 does one update after another, and serves 512 bytes of a small range. */
+static void cost_atomic(const Launch *launch, const ProfileSite *source, Site *site) {
+    const double unit_bytes = 512;
+    const GpuDescription *gpu = launch->gpu;
+    const RequestShape *shape = &site->shape;
+    Target target = wave_target(launch, site->stream);
+    double units = fmax(fmin(target.bytes / PROFILE_LINE_BYTES,
+                             fmax(target.room / unit_bytes, fmin(2 * target.room / unit_bytes, 2))),
+                        1);
+    double per_update = shape->repeats > 1.5   ? gpu->atomic_same_address_lane
+                        : shape->sectors > 1.5 ? gpu->atomic_same_line / 4
+                                               : gpu->atomic_same_address;
+    if (source->floating && target.bytes < 2 * PROFILE_LINE_BYTES && shape->words < 2)
+        per_update *= 2; /* a float sum waits for the one before */
+    double everywhere = fmax(shape->lines / gpu->atomic_random,
+                             shape->updates * (PROFILE_SECTOR_BYTES / 4.0) / gpu->atomic_coalesced);
+    double crowded = hypot(shape->updates * per_update / units,
+                           everywhere * (source->returns ? model_constants.atomic_return : 1));
+    double hot = site->stream ? site->stream->profile->hottest * shape->updates * per_update : 0;
+    site->gpu_cycles[MODEL_ATOMICS] = fmax(crowded, hot);
+}
+
+static double cost_dram(const ProfileSite *source, Site *site) {
+    const Stream *stream = site->stream;
+    if (!stream || !(stream->l2_sectors > 0))
+        return 0;
+    site->gpu_cycles[MODEL_DRAM] = stream->dram_cycles * site->l2_sectors / stream->l2_sectors;
+    return source->indirect ? 1 - pow(1 - stream->dram_waits, fmax(site->l2_lines, 1))
+                            : stream->dram_waits;
+}
+
+/* The resident threads' local memory, which those that follow them use again. */
+static double cost_local_dram(const Launch *launch, const ProfileSite *source, Site *site) {
+    const GpuDescription *gpu = launch->gpu;
+    double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
+                   launch->wave;
+    bool is_scattered = site->shape.passes > 2 * site->shape.ideal_passes,
+         reads = source->kind == STEP_LOAD;
+    double misses = is_scattered ? fmax(1 - gpu->l2_size * gpu->l2_full_hits / bytes, 0)
+                                 : 1 - cache_survival(gpu, bytes);
+    double moved =
+        is_scattered ? site->l2_lines * gpu->dram_fetch /
+                           (reads ? gpu->dram_random_efficiency : gpu->dram_random_write_efficiency)
+                     : site->l2_sectors * PROFILE_SECTOR_BYTES / gpu->dram_copy_efficiency;
+    site->gpu_cycles[MODEL_DRAM] = misses * moved * gpu->device_clock / gpu->dram_bandwidth;
+    return misses;
 }
 
 static void cost_global(const Launch *launch, const ProfileSite *source, Site *site) {
     const GpuDescription *gpu = launch->gpu;
-    const Stream *stream = site->stream;
-    site->sm_cycles[MODEL_L1] = l1_cycles(gpu, &site->shape);
-    cost_l2(gpu, source->kind != STEP_LOAD, site);
-    if (source->kind == STEP_ATOMIC)
-        cost_atomic(gpu, site);
-    double dram_chance = 0;
-    if (stream && stream->l2_sectors > 0) {
-        site->gpu_cycles[MODEL_DRAM] = stream->dram_cycles * site->l2_sectors / stream->l2_sectors;
-        dram_chance = stream->dram_share;
-        if (stream->profile->indirect)
-            dram_chance = 1 - pow(1 - dram_chance, fmax(site->l2_lines, 1));
-    }
+    site->sm_cycles[MODEL_L1] = l1_cycles(gpu, source, site);
+    cost_l2(launch, source->kind, site);
+    double dram_chance = source->space == SITE_LOCAL ? cost_local_dram(launch, source, site)
+                                                     : cost_dram(source, site);
     double l2_latency = source->kind == STEP_ATOMIC ? gpu->atomic_latency : gpu->l2_latency;
-    double beyond =
-        l2_latency - gpu->l1_latency + dram_chance * (gpu->dram_latency - gpu->l2_latency);
-    site->latency = gpu->l1_latency + fmin(site->l1_miss_chance, 1) * beyond +
+    double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency),
+           misses = fmin(site->l1_miss_chance, 1);
+    site->latency = gpu->l1_latency + misses * (l2_latency - gpu->l1_latency + in_dram) +
                     model_constants.pass_latency * fmax(site->sm_cycles[MODEL_L1] - 1, 0);
+    site->spread =
+        misses * (l2_latency * model_constants.l2_spread + in_dram * model_constants.dram_spread);
+    if (source->kind != STEP_ATOMIC)
+        return;
+    cost_atomic(launch, source, site);
+    double tries = source->retries ? attempts(launch, site) : 1;
+    site->gpu_cycles[MODEL_ATOMICS] *= tries;
+    site->sm_cycles[MODEL_L2] *= tries;
+    site->latency += (tries - 1) * gpu->atomic_latency;
 }
 
 void model_accesses(Launch *launch) {

@@ -158,6 +158,7 @@ static const char *const general_advice[MODEL_RESOURCE_COUNT] = {
                       "and reuse the results.",
     [MODEL_TENSOR] =
         "The tensor cores are at their limit: only narrower inputs or fewer products will help.",
+    [MODEL_BARRIERS] = "Barriers are the limit: do more work between them.",
     [MODEL_SHARED] = "Shared memory is the limit: keep reused values in registers, and compute "
                      "several results per thread.",
     [MODEL_CONSTANT] = "Constant memory serves one address at a time: put tables that lanes index "

@@ -11,7 +11,11 @@ typedef struct {
     double l1_softness;  /* hits fade from this share of that size, to its inverse */
     double warp_issue;   /* least cycles between a warp's instructions */
     double pass_latency; /* cycles that each further pass adds to an access */
-    double prologue;     /* cycles before a warp's first useful instruction */
+    double branch_slots, integer_slots, loop_setup, fill_cycles, lost_races, l2_spread, dram_spread,
+        shared_wait, pipe_weight, pipe_overlap, far_overlap, near_overlap;
+    double l2_decay, l2_full, l2_window, partial_store, atomic_return, helper_slots,
+        routine_blocking, cold_start, fetch_cycles;
+    double prologue; /* cycles before a warp's first useful instruction */
 } ModelConstants;
 
 extern const ModelConstants model_constants;

@@ -74,7 +74,18 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
             demand->gpu[resource] += runs * site->gpu_cycles[resource];
         }
     }
-    demand->sm[MODEL_ISSUE] += instructions / gpu->device_schedulers;
+    if (step->kind == STEP_BARRIER)
+        demand->sm[MODEL_BARRIERS] +=
+            runs * gpu->barrier_per_warp * fmax(2 / launch->warps_per_group, 1);
+    double slots = step->kind == STEP_COMPUTE && step->operation == GPU_OP_branch
+                       ? model_constants.branch_slots
+                   : step->kind == STEP_COMPUTE && pipes[step->operation] < PIPE_ROUTINE &&
+                           pipes[step->operation] > PIPE_FP64
+                       ? model_constants.integer_slots
+                       : 1;
+    demand->sm[MODEL_ISSUE] +=
+        (instructions * slots + runs * step->helpers * model_constants.helper_slots) /
+        gpu->device_schedulers;
     return instructions;
 }
 
@@ -95,19 +106,43 @@ double step_issue_cycles(const Launch *launch, const ProfileStep *step) {
     double least = model_constants.warp_issue;
     if (step->kind == STEP_COMPUTE && pipes[step->operation] >= PIPE_ROUTINE)
         return step->count * operation_instructions(gpu, step->operation) * least;
-    return step->count * least;
+    return (step->count + step->helpers) * least;
+}
+
+bool step_has_branches(const ProfileStep *step) {
+    switch (step->kind == STEP_COMPUTE ? step->operation : GPU_OP_fp32) {
+    case GPU_OP_divide_i64:
+    case GPU_OP_divide_f32:
+    case GPU_OP_sqrt_f32:
+    case GPU_OP_sin_f32:
+    case GPU_OP_cos_f32:
+    case GPU_OP_tan_f32:
+    case GPU_OP_pow_f32:
+    case GPU_OP_atan2_f32:
+    case GPU_OP_fmod_f32:
+    case GPU_OP_remainder_f32:
+    case GPU_OP_lgamma_f32:
+    case GPU_OP_tgamma_f32: return true;
+    default: return step->kind == STEP_COMPUTE && pipes[step->operation] == PIPE_ROUTINE64;
+    }
 }
 
 void model_demand(Launch *launch) {
+    double region_runs = 0;
     const ProfileCode *code = launch->code;
     for (uint32_t b = 0; b < code->block_count; b++) {
         const BlockProfile *runs = &launch->profile->blocks[b];
         const ProfileStep *first = &code->steps[code->blocks[b].first];
+        /* A predicated instruction is issued whether or not any lane wants it. */
+        region_runs = code->blocks[b].joined ? region_runs : runs->warps;
+        double idle = fmax(region_runs - runs->warps, 0);
         for (const ProfileStep *step = first;
              runs->warps > 0 && step < first + code->blocks[b].count; step++) {
             if (step->kind == STEP_FREE)
                 continue;
             double instructions = step_demand(launch, step, runs->warps, &launch->demand);
+            launch->demand.sm[MODEL_ISSUE] += idle * step->count / launch->gpu->device_schedulers;
+            launch->code_size += instructions / runs->warps * fmin(runs->warps / launch->sms, 1);
             launch->instructions += instructions;
             launch->lanes += instructions * runs->lanes / runs->warps;
             launch->flops += step->flops * runs->lanes;
@@ -115,6 +150,10 @@ void model_demand(Launch *launch) {
                 launch->flops += runs->warps * step->count * (2 * 16 * 8 * 16);
             launch->barriers += step->kind == STEP_BARRIER ? runs->slowest : 0;
         }
+        if (code->blocks[b].unroll > 1 && runs->warps > 0)
+            launch->demand.sm[MODEL_ISSUE] += launch_loop_entries(launch, b) *
+                                              model_constants.loop_setup /
+                                              launch->gpu->device_schedulers;
     }
     launch->demand.gpu[MODEL_DISPATCH] = launch->groups * launch->gpu->dispatch_group_interval;
     launch->demand.sm[MODEL_DISPATCH] =

@@ -1,33 +1,56 @@
 /* How much memory consecutive groups touch together. */
+#include "base/util.h"
 #include "model/launch.h"
 
 #include <math.h>
 
-/* Groups fill a box of the grid. One at a face, an edge or a corner has fewer predecessors. */
-static double box_factor(const Launch *launch, const float *fresh, double groups) {
+/* Consecutive groups fill a box of the grid: its sides, less one. */
+typedef struct {
+    double x, y, z;
+} Box;
+
+static Box box_of(const Launch *launch, double groups) {
     const uint32_t *grid = launch->profile->grid;
-    if (groups <= 1)
-        return groups * fresh[0];
-    double width = fmin(groups, grid[0]), height = fmin(groups / width, grid[1]);
-    double x = width - 1, y = height - 1, z = groups / (width * height) - 1;
-    return fresh[0] + x * fresh[1] + y * (fresh[2] + x * fresh[3]) +
-           z * (fresh[4] + x * fresh[5] + y * (fresh[6] + x * fresh[7]));
+    if (groups <= grid[0])
+        return (Box){MAX(groups - 1, 0), 0, 0};
+    double rows = groups / grid[0], height = MIN(rows, grid[1]);
+    return (Box){grid[0] - 1, height - 1, rows / height - 1};
+}
+
+static double box_room(const Launch *launch, const StreamProfile *profile, Box box, double groups) {
+    double rest = (double)(profile->end - profile->start) - profile->span;
+    double in_order = groups > 1 ? rest * (groups - 1) / MAX(launch->groups - 1, 1) : 0;
+    double shifted =
+        box.x * profile->shift[0] + box.y * profile->shift[1] + box.z * profile->shift[2];
+    return profile->span + MIN(MAX(in_order, shifted), rest);
+}
+
+double stream_room(const Launch *launch, const Stream *stream, double groups) {
+    return box_room(launch, stream->profile, box_of(launch, groups), groups);
+}
+
+/* In units of one group's sectors. A group at a face, an edge or a corner has fewer predecessors.
+ */
+static double box_factor(const float *fresh, Box box) {
+    return fresh[0] + box.x * fresh[1] + box.y * (fresh[2] + box.x * fresh[3]) +
+           box.z * (fresh[4] + box.x * fresh[5] + box.y * (fresh[6] + box.x * fresh[7]));
 }
 
 double stream_footprint(const Launch *launch, const Stream *stream, Grain grain, double groups) {
+    static const double units[GRAIN_COUNT] = {0, PROFILE_SECTOR_BYTES, PROFILE_LINE_BYTES / 2.0,
+                                              PROFILE_LINE_BYTES};
     const StreamProfile *profile = stream->profile;
+    Box box = box_of(launch, groups);
+    /* Whether neighbours share a line depends on where they lie; finer grains give lower bounds. */
     double factor = 0;
-    for (Grain finer = GRAIN_WORD; finer <= grain; finer++)
-        factor = fmax(factor, box_factor(launch, profile->fresh[finer], groups));
-    double bytes = factor * stream->group_bytes;
-
-    double range = (double)(profile->end - profile->start);
-    double progress = groups > 1 ? fmin((groups - 1) / fmax(launch->groups - 1, 1), 1) : 0;
-    double room = profile->span + progress * (range - profile->span) +
-                  (grain == GRAIN_LINE ? PROFILE_LINE_BYTES : PROFILE_SECTOR_BYTES);
+    for (Grain finer = GRAIN_WORD; finer <= grain; finer++) {
+        double found = box_factor(profile->fresh[finer], box);
+        factor = MAX(factor, found);
+    }
+    double bytes = factor * MIN(groups, 1) * stream->group_bytes;
+    double room = box_room(launch, profile, box, groups) + units[grain], packed = MIN(bytes, room);
     /* Scattered touches collide before they have filled their room. */
     double scattered = profile->indirect ? profile->span / room : 0;
-    double packed = fmin(bytes, room);
     return scattered > 0.01 ? packed + scattered * (-room * expm1(-bytes / room) - packed) : packed;
 }
 

@@ -12,8 +12,10 @@ static RequestShape assumed_shape(const ProfileSite *site, const BlockProfile *b
         .lanes = lanes, .passes = passes, .ideal_passes = passes, .words = bytes / 4, .repeats = 1};
     if (site->space == SITE_GLOBAL) {
         shape.ideal_sectors = sectors;
-        shape.sectors = site->indirect ? lanes : sectors;
+        shape.updates = shape.sectors = site->indirect ? lanes : sectors;
         shape.lines = site->indirect ? lanes : passes;
+        shape.halves = fmaxf(shape.lines, shape.sectors / 2);
+        shape.tag_passes = shape.lines / 4;
     }
     return shape;
 }
@@ -140,7 +142,7 @@ static void filter_load(Site *site, const SiteProfile *seen, const MissChances *
 static void filter_local(const Launch *launch, Site *site, StepKind kind, double capacity) {
     double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
                    launch->resident;
-    site->l1_miss_chance = bytes > capacity ? 1 - capacity / bytes : 0;
+    site->l1_miss_chance = miss_chance(bytes, capacity);
     double share = kind == STEP_LOAD ? site->l1_miss_chance : 1;
     site->l2_lines = share * site->shape.passes;
     site->l2_sectors =

@@ -14,90 +14,111 @@ static double groups_held(const Launch *launch, double capacity) {
     return sqrt(low * high);
 }
 
-/* Sectors and lines that go to or come from DRAM, in bytes. */
-typedef struct {
-    double sectors, lines;
-} Volume;
+static Grain moved_grain(const Launch *launch, const Stream *stream) {
+    double fetch = stream->profile->writes ? PROFILE_SECTOR_BYTES : launch->gpu->dram_fetch;
+    return fetch >= PROFILE_LINE_BYTES    ? GRAIN_LINE
+           : fetch > PROFILE_SECTOR_BYTES ? GRAIN_HALF_LINE
+                                          : GRAIN_SECTOR;
+}
 
-static double grain_traffic(const Launch *launch, const Stream *stream, Grain grain, double held) {
-    const double step = 1.5;
-    double all = stream_footprint(launch, stream, grain, launch->groups);
+static double moved_bytes(const Launch *launch, const Stream *stream, double groups) {
+    return stream_footprint(launch, stream, moved_grain(launch, stream), groups);
+}
+
+/* What the groups' first touches move to or from DRAM, if L2 starts empty. */
+static double first_traffic(const Launch *launch, const Stream *stream, double held) {
+    const double step = 1.25;
+    double all = moved_bytes(launch, stream, launch->groups);
     /* Resident groups go through regular data in step, so they share it however small L2 is. */
     held = stream->profile->indirect ? held : fmax(held, launch->wave);
     if (held >= launch->groups)
         return all;
-    double more = fmin(held * step, launch->groups);
-    double kept = stream_footprint(launch, stream, grain, held);
-    double growth = (stream_footprint(launch, stream, grain, more) - kept) / (more - held);
+    double more = fmin(held * step, launch->groups), kept = moved_bytes(launch, stream, held);
+    double growth = (moved_bytes(launch, stream, more) - kept) / (more - held);
     return fmax(kept + growth * (launch->groups - held), all);
 }
 
-static void count_evictions(Launch *launch, double capacity) {
+static void count_evictions(Launch *launch) {
     const MemoryProfile *memory = launch->profile->memory;
     double own = launch_footprint(launch, 1), together = launch_footprint(launch, launch->wave);
-    if (together <= capacity)
-        return;
-    for (uint32_t i = 0; i < launch->code->site_count; i++) {
+    double kept = cache_survival(launch->gpu, together);
+    for (uint32_t i = 0; kept < 1 && i < launch->code->site_count; i++) {
         const Site *site = &launch->sites[i];
-        if (!site->stream)
+        if (!site->stream || site->stream->profile->indirect)
             continue;
         const Reuse *reuse = &memory->sites[i].sectors;
-        double lost = reuse->first * site->stream->repeated;
-        for (int bin = 0; bin < REUSE_BINS; bin++)
-            if (memory->reuse_lines[bin] * PROFILE_LINE_BYTES / own * together > capacity)
-                lost += reuse->again[bin];
-        site->stream->evicted += site->requests * site->shape.sectors * lost;
+        double lost = reuse->first * site->stream->repeated * (1 - kept);
+        for (int bin = 0; bin < REUSE_BINS; bin++) {
+            double share = fmin(memory->reuse_lines[bin] * PROFILE_LINE_BYTES / own, 1);
+            lost += reuse->again[bin] * (1 - cache_survival(launch->gpu, share * together));
+        }
+        site->stream->evicted +=
+            site->requests * fmin(site->shape.sectors * lost, site->l2_sectors);
     }
 }
 
-static Volume stream_volume(const Launch *launch, const Stream *stream, double held) {
-    double again =
-        1 + stream->evicted * PROFILE_SECTOR_BYTES / (stream->group_bytes * launch->groups);
-    double sectors = fmin(grain_traffic(launch, stream, GRAIN_SECTOR, held) * again,
-                          stream->l2_sectors * PROFILE_SECTOR_BYTES);
-    double lines = grain_traffic(launch, stream, GRAIN_LINE, held) * again;
-    return (Volume){sectors, fmin(fmax(lines, sectors), 4 * sectors)};
-}
-
-/* 0 for streaming, 1 for one sector of each line at a time. */
-static double sparseness(const Launch *launch, const Stream *stream) {
-    double window = fmin(launch->wave, launch->groups);
-    double density = stream->profile->indirect
-                         ? stream->l2_sectors / stream->l2_lines / 4
-                         : stream_footprint(launch, stream, GRAIN_SECTOR, window) /
-                               stream_footprint(launch, stream, GRAIN_LINE, window);
-    return fmin(fmax((1 / density - 1) / 3, 0), 1);
-}
-
+/* Bytes, each weighted by the inverse of its efficiency. */
 typedef struct {
-    double read, written; /* bytes, weighted by the inverse of their efficiency */
+    double read, written;
 } Transfer;
 
-static Transfer stream_transfer(Launch *launch, Stream *stream, Volume volume, double absent,
-                                double spilled) {
+/* Some bytes in some lines. DRAM needs time for each, and less for lines that lie side by side. */
+typedef struct {
+    double bytes, lines, adjacent;
+    bool partial; /* sectors that are partly written are first filled from DRAM */
+} Volume;
+
+static void add_volume(Launch *launch, const Stream *stream, Volume volume, Transfer *transfer) {
+    const double adjacent_saving = 0.27;
     const GpuDescription *gpu = launch->gpu;
-    double sparse = sparseness(launch, stream), read, written = 0;
-    if (stream->profile->writes) {
-        /* Sectors that leave L2 partly written are first filled from DRAM. */
-        double window = fmin(launch->wave, launch->groups);
-        double filled = stream_footprint(launch, stream, GRAIN_WORD,
-                                         stream->profile->indirect ? window : launch->groups) /
-                        stream_footprint(launch, stream, GRAIN_SECTOR,
-                                         stream->profile->indirect ? window : launch->groups);
-        written = volume.sectors * spilled;
-        read = filled < 0.75 ? written : 0;
-    } else {
-        read = fmin(volume.sectors * gpu->dram_fetch / PROFILE_SECTOR_BYTES, volume.lines) * absent;
+    double per_line = volume.lines * gpu->dram_fetch * (1 - adjacent_saving * volume.adjacent);
+    launch->dram_bytes += volume.bytes * (1 + volume.partial);
+    if (!stream->profile->writes) {
+        transfer->read +=
+            fmax(volume.bytes / gpu->dram_read_efficiency, per_line / gpu->dram_random_efficiency);
+        return;
     }
-    launch->dram_bytes += read + written;
-    stream->dram_share =
-        fmin(volume.sectors * absent / PROFILE_SECTOR_BYTES / stream->l2_sectors, 1);
-    double random_efficiency =
-        stream->profile->writes ? gpu->dram_random_write_efficiency : gpu->dram_random_efficiency;
-    return (Transfer){
-        read * ((1 - sparse) / gpu->dram_read_efficiency + sparse / random_efficiency),
-        written * ((1 - sparse) / gpu->dram_write_efficiency + sparse / random_efficiency),
+    double streaming = volume.bytes * (1 + volume.partial) / gpu->dram_write_efficiency;
+    double sparse =
+        volume.partial ? gpu->dram_random_write_efficiency : gpu->dram_random_efficiency;
+    transfer->written += fmax(streaming, per_line / sparse);
+}
+
+/* `share` of the first touches go to DRAM. */
+static Transfer stream_transfer(Launch *launch, Stream *stream, double held, double share) {
+    const StreamProfile *profile = stream->profile;
+    double window = profile->indirect ? fmin(held, launch->groups) : launch->wave;
+    double lines = stream_footprint(launch, stream, GRAIN_LINE, window),
+           moved = moved_bytes(launch, stream, window);
+    double sectors = stream_footprint(launch, stream, GRAIN_SECTOR, window);
+    /* One request's sectors of one line, as they are moved. */
+    double least = profile->writes ? PROFILE_SECTOR_BYTES : launch->gpu->dram_fetch;
+    double piece = fmax(stream->l2_sectors / stream->l2_lines * PROFILE_SECTOR_BYTES *
+                            profile->fresh[moved_grain(launch, stream)][0],
+                        least);
+    bool is_scattered =
+        profile->indirect && profile->span > stream_room(launch, stream, launch->wave) / 2;
+    double bytes = fmin(first_traffic(launch, stream, held), stream->l2_lines * piece) * share;
+    Volume first = {
+        .bytes = bytes,
+        .lines = is_scattered ? bytes / piece : bytes / moved * lines / PROFILE_LINE_BYTES,
+        .adjacent = is_scattered ? 0 : fmin(lines / stream_room(launch, stream, window), 1),
+        .partial = profile->writes &&
+                   stream_footprint(launch, stream, GRAIN_WORD, window) < 0.75 * sectors,
     };
+    double evicted_lines = stream->evicted / stream->l2_sectors * stream->l2_lines;
+    Volume again = {evicted_lines * piece, evicted_lines, .partial = profile->writes};
+    Transfer transfer = {0};
+    add_volume(launch, stream, first, &transfer);
+    add_volume(launch, stream, again, &transfer);
+    double fetched = is_scattered
+                         ? first.lines / stream->l2_lines
+                         : bytes / moved * sectors / PROFILE_SECTOR_BYTES / stream->l2_sectors;
+    /* A group that finds its data on the way from DRAM waits for it too. */
+    double shared = is_scattered ? 0 : model_constants.shared_wait * share * (1 - fetched);
+    stream->dram_share = fmin(fetched + stream->evicted / stream->l2_sectors, 1);
+    stream->dram_waits = fmin(stream->dram_share + shared, 1);
+    return transfer;
 }
 
 /* Turning the bus around costs most where reads and writes are balanced. */
@@ -132,18 +153,19 @@ static void find_in_cache(const Launch *launch, ModelCache *cache, double *found
 
 void model_l2(Launch *launch, ModelCache *cache) {
     const GpuDescription *gpu = launch->gpu;
-    double capacity = gpu->l2_size * gpu->l2_full_hits;
+    double capacity = gpu->l2_size * gpu->l2_full_hits * model_constants.l2_window;
     double footprint = launch_footprint(launch, launch->groups);
     double held = footprint > capacity ? groups_held(launch, capacity) : launch->groups;
     double found[MAX_STREAMS];
     find_in_cache(launch, cache, found);
-    count_evictions(launch, capacity);
+    count_evictions(launch);
     Transfer transfers[MAX_STREAMS] = {0};
     for (uint32_t s = 0; s < launch->stream_count; s++) {
         Stream *stream = &launch->streams[s];
         if (stream->group_bytes > 0 && stream->l2_sectors > 0)
-            transfers[s] = stream_transfer(launch, stream, stream_volume(launch, stream, held),
-                                           1 - found[s], 1 - cache_survival(gpu, footprint));
+            transfers[s] = stream_transfer(
+                launch, stream, held,
+                1 - (stream->profile->writes ? cache_survival(gpu, footprint) : found[s]));
     }
     charge_dram(launch, transfers);
 }

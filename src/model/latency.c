@@ -26,21 +26,42 @@ typedef struct {
     double issued, last_start, last_store[2];
     double returns[MAX_WORDS_IN_FLIGHT]; /* a ring, of the registers that loads fill */
     uint32_t words_loaded, window;
+    double batch_start, batch_lines;
 } Walk;
 
-static double start_access(Walk *walk, const ProfileStep *step, double start, double latency) {
+/* Latencies vary, and a warp waits for the slowest of the lines that it has in flight. A group that
+   makes few trips between its barriers also waits for its unluckiest warp. */
+static double straggling(Walk *walk, const ProfileStep *step, double start) {
+    const Launch *launch = walk->launch;
+    const Site *site = &launch->sites[step->site];
+    if (!(site->spread > 0))
+        return 0;
+    if (start > walk->batch_start + site->latency / 2) {
+        walk->batch_start = start;
+        walk->batch_lines = 0;
+    }
+    walk->batch_lines += fmax(site->l2_lines, 1);
+    double trips = launch->profile->blocks[launch->code->sites[step->site].block].slowest /
+                   (launch->barriers + 1);
+    return site->spread *
+           (log(walk->batch_lines) + log(launch->warps_per_group) / sqrt(fmax(trips, 1)));
+}
+
+static double start_access(Walk *walk, const ProfileStep *step, double start, double chance,
+                           double *latency) {
     const ProfileSite *site = &walk->launch->code->sites[step->site];
     double *last_store = &walk->last_store[site->space == SITE_SHARED];
     start = step->ordered ? MAX(start, *last_store) : start;
     if (step->kind != STEP_LOAD) {
-        *last_store = start + (site->emulated ? latency : 0);
+        *last_store = start + (site->emulated ? *latency : 0);
         return start;
     }
     uint32_t words = (uint32_t)ceil_div(site->bytes, 4);
     for (uint32_t i = 0; i < words; i++)
         start = MAX(start, walk->returns[(walk->words_loaded + i) % walk->window]);
+    *latency += chance * straggling(walk, step, start);
     for (uint32_t i = 0; i < words; i++)
-        walk->returns[walk->words_loaded++ % walk->window] = start + latency;
+        walk->returns[walk->words_loaded++ % walk->window] = start + *latency;
     return start;
 }
 
@@ -55,12 +76,18 @@ static void walk_step(Walk *walk, const ProfileStep *step, double chance) {
         bool is_access = step->site != PROFILE_NONE;
         bool blocks = is_access ? walk->launch->code->sites[step->site].emulated
                                 : step->kind != STEP_COMPUTE || step->operation == GPU_OP_branch;
-        double start = is_access ? start_access(walk, step, input.ready, latency) : input.ready;
+        double start =
+            is_access ? start_access(walk, step, input.ready, chance, &latency) : input.ready;
         walk->issued = MAX(walk->issued, input.arrived) + step_issue_cycles(walk->launch, step);
         walk->last_start = MAX(walk->last_start, start);
         if (blocks)
             walk->issued =
                 (step->count < 1 ? walk->issued : MAX(walk->issued, walk->last_start)) + latency;
+        if (step_has_branches(step)) {
+            start = walk->last_start;
+            walk->now = walk->issued =
+                MAX(walk->issued, start + latency * model_constants.routine_blocking);
+        }
         input.ready = start + latency;
         input.arrived = is_access ? input.ready : input.arrived;
     }
@@ -101,10 +128,11 @@ static void walk_regions(Walk *walk, uint32_t first, uint32_t limit, double entr
         double chance = fmin(walk->launch->profile->blocks[first].warps / entries, 1);
         if (!(chance > 0))
             continue;
-        walk->issued = walk->last_start = walk->now;
+        double begin = walk->issued = walk->last_start = walk->now;
         for (unsigned i = 0; i < unroll; i++)
             walk_blocks(walk, first, end);
-        double time = MAX(walk->issued, walk->last_start) - walk->now;
+        double time = MAX(walk->issued, walk->last_start) - begin;
+        walk->now = begin;
         times[first] = time / unroll;
         if (chance < 0.99) {
             discount(walk, first, end, chance);
@@ -116,7 +144,7 @@ static void walk_regions(Walk *walk, uint32_t first, uint32_t limit, double entr
 }
 
 /* Runs of the nearest block before the loop stand for its entries. */
-static double loop_entries(const Launch *launch, uint32_t header) {
+double launch_loop_entries(const Launch *launch, uint32_t header) {
     const BlockProfile *runs = launch->profile->blocks;
     uint32_t before = header;
     while (before > 0 && (before == header || !(runs[before].warps > 0)))
@@ -128,7 +156,7 @@ static double loop_entries(const Launch *launch, uint32_t header) {
 static void walk_loop(Walk *walk, uint32_t header) {
     const ProfileBlock *loop = &walk->launch->code->blocks[header];
     double turns = walk->launch->profile->blocks[header].warps;
-    double first_share = loop_entries(walk->launch, header) / turns;
+    double first_share = launch_loop_entries(walk->launch, header) / turns;
     unsigned unroll = (unsigned)fmax(fmin(loop->unroll, 1 / first_share + 0.01), 1);
     for (int pass = 0; pass < 2; pass++)
         walk_regions(walk, header, loop->loop_end, turns, unroll, walk->later_run);

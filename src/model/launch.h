@@ -16,6 +16,7 @@ typedef struct {
     double l2_lines;    /* and the lines that they are in */
     double evicted;     /* of those, sectors that the group used before and L2 has lost */
     double dram_share;  /* of l2_sectors */
+    double dram_waits;  /* share of the requests to L2 that take the time of DRAM */
     double dram_cycles;
 } Stream;
 
@@ -27,6 +28,7 @@ typedef struct {
     double l2_sectors, l2_lines;
     double l1_miss_chance;
     double latency;
+    double spread; /* what the slowest of e times as many such requests adds */
     double sm_cycles[MODEL_RESOURCE_COUNT], gpu_cycles[MODEL_RESOURCE_COUNT];
 } Site;
 
@@ -50,13 +52,17 @@ typedef struct {
     uint32_t stream_count;
     double dram_bytes;
 
-    Demand demand; /* of the whole launch */
+    Demand demand;    /* of the whole launch */
+    double code_size; /* instructions that an SM has to fetch */
     double instructions, lanes, flops, barriers;
     double lifetime; /* of the mean group, with the GPU to itself */
 } Launch;
 
 /* footprint.c: the bytes that this many consecutive groups touch, in whole units of `grain`. */
 double stream_footprint(const Launch *launch, const Stream *stream, Grain grain, double groups);
+
+/* From their lowest address to their highest. */
+double stream_room(const Launch *launch, const Stream *stream, double groups);
 /* The same in lines, for all streams. */
 double launch_footprint(const Launch *launch, double groups);
 
@@ -82,10 +88,13 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
 double step_latency(const Launch *launch, const ProfileStep *step);
 /* Cycles for which one run keeps its warp from issuing anything else. */
 double step_issue_cycles(const Launch *launch, const ProfileStep *step);
+/* Whether it is a routine with special cases, across which nothing else can move. */
+bool step_has_branches(const ProfileStep *step);
 void model_demand(Launch *launch);
 
 /* latency.c: sets the lifetime. False when memory runs out. */
 bool model_latency(Launch *launch);
+double launch_loop_entries(const Launch *launch, uint32_t header);
 
 /* waves.c: the launch's cycles, with each resource's time divided by speedups[resource]. */
 typedef struct {

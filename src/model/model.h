@@ -15,6 +15,7 @@
     RESOURCE(INT, "integer")                                                                       \
     RESOURCE(SPECIAL, "special")                                                                   \
     RESOURCE(TENSOR, "tensor")                                                                     \
+    RESOURCE(BARRIERS, "barriers")                                                                 \
     RESOURCE(SHARED, "shared")                                                                     \
     RESOURCE(CONSTANT, "constant")                                                                 \
     RESOURCE(L1, "l1")                                                                             \

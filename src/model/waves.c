@@ -42,14 +42,20 @@ static double wave_cycles(const Launch *launch, const double *speedups, Wave wav
     find_busy_cycles(launch, speedups, wave, busy);
     /* Arithmetic shares the issue slots, L1 and shared memory share their banks, and what goes to
        DRAM has gone through L2. */
-    double compute = 0;
-    for (int r = MODEL_ISSUE; r <= MODEL_TENSOR; r++)
-        compute = fmax(compute, busy[r]);
-    double near = fmax(busy[MODEL_SHARED] + busy[MODEL_L1], busy[MODEL_CONSTANT]);
-    double far = fmax(norm(busy[MODEL_L2], busy[MODEL_DRAM], model_constants.resource_overlap),
-                      busy[MODEL_ATOMICS]);
+    double pipe = 0;
+    for (int r = MODEL_FP32; r <= MODEL_TENSOR; r++)
+        pipe = fmax(pipe, busy[r]);
+    double compute =
+        norm(busy[MODEL_ISSUE], pipe * model_constants.pipe_weight, model_constants.pipe_overlap);
+    compute = fmax(compute, pipe);
+    double near =
+        fmax(busy[MODEL_SHARED] + busy[MODEL_L1], fmax(busy[MODEL_CONSTANT], busy[MODEL_BARRIERS]));
+    double far = norm(fmax(busy[MODEL_L2], busy[MODEL_ATOMICS]), busy[MODEL_DRAM],
+                      model_constants.far_overlap);
     double exponent = overlap(launch, wave.resident, model_constants.resource_overlap);
-    double throughput = norm(norm(compute, near, exponent), far, exponent);
+    double throughput =
+        norm(norm(compute, near, overlap(launch, wave.resident, model_constants.near_overlap)), far,
+             exponent);
     /* A warp does not queue behind itself. */
     double own =
         compute / ceil(wave.resident * launch->warps_per_group / launch->gpu->device_schedulers);
@@ -101,7 +107,9 @@ Schedule model_waves(const Launch *launch, const double *speedups) {
     double rest = launch->groups_per_sm - full * launch->resident;
     Wave last = {rest, busiest_load(launch, rest), launch->groups - full * launch->wave};
     pace = fmax(pace, add_waves(launch, speedups, last, 1, lifetime, &schedule));
-    schedule.cycles += model_constants.ramp * fmin(lifetime, launch->gpu->dram_latency);
+    schedule.cycles += model_constants.cold_start +
+                       model_constants.fetch_cycles * launch->code_size +
+                       model_constants.ramp * fmin(lifetime, launch->gpu->dram_latency);
 
     schedule.even_cycles =
         schedule.cycles * launch->groups / (launch->groups_per_sm * launch->gpu->device_sms);

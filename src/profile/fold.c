@@ -179,14 +179,14 @@ static bool merge_at(Folder *folder, uint32_t leader, unsigned bytes) {
     return true;
 }
 
-Folding *fold_kernel(const KernelFacts *facts, bool contract_all, Arena *arena) {
+Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena) {
     uint32_t count = facts->kernel->instruction_count;
     Folder folder = {
         .facts = facts,
         .instructions = facts->kernel->instructions,
         .foldings = arena_alloc(arena, count + 1, sizeof *folder.foldings),
         .absorbed = arena_alloc(arena, count + 1, sizeof *folder.absorbed),
-        .contract_all = contract_all,
+        .contract_all = api == GPU_API_OPENCL,
     };
     if (!folder.foldings || !folder.absorbed)
         return NULL;
@@ -197,7 +197,7 @@ Folding *fold_kernel(const KernelFacts *facts, bool contract_all, Arena *arena) 
         else
             fuse(&folder, i);
     }
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; api == GPU_API_CUDA && i < count; i++)
         if (is_mergeable(&folder, i) && !merge_at(&folder, i, 16))
             merge_at(&folder, i, 8);
     return folder.foldings;

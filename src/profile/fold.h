@@ -2,6 +2,7 @@
 #ifndef WW_PROFILE_FOLD_H
 #define WW_PROFILE_FOLD_H
 
+#include "gpu/gpu.h"
 #include "profile/facts.h"
 
 /* What an instruction becomes by taking in the producer of a source. */
@@ -19,8 +20,8 @@ typedef struct {
     uint32_t merged_into; /* of such a neighbour; else PTX_NO_INDEX */
 } Folding;
 
-/* One entry for each instruction, or NULL when memory runs out. With `contract_all`, also floating
-   operations that name a rounding mode are fused. */
-Folding *fold_kernel(const KernelFacts *facts, bool contract_all, Arena *arena);
+/* One entry for each instruction, or NULL when memory runs out. NVIDIA's OpenCL also fuses floating
+ * operations that name a rounding mode, but merges no accesses to local memory. */
+Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena);
 
 #endif

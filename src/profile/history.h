@@ -22,7 +22,8 @@ enum { HISTORY_LENGTH = 8 };
 /* Start from {0}. */
 typedef struct {
     Recollection entries[HISTORY_LENGTH]; /* most recently used first */
-    int64_t debt;                         /* tracing that simulation has not yet paid for */
+    uint64_t traces;
+    int64_t debt; /* tracing that simulation has not yet paid for */
 } History;
 
 /* What can stand in for a trace of this launch, or NULL. It is exact for a kernel whose addresses

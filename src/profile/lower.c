@@ -81,6 +81,7 @@ static ProfileStep following(ProfileStep step, uint32_t value) {
     memset(step.sources, 0xff, sizeof step.sources);
     step.sources[0] = value;
     step.flops = 0;
+    step.helpers = 0;
     return step;
 }
 
@@ -125,6 +126,10 @@ static void classify_atomic(const Builder *builder, const PtxInstruction *atomic
     int64_t addend;
     bool counts = strstr(atomic->form->name, "_add") &&
                   facts_constant(facts, &atomic->sources[1], &addend) && addend == 1 && !is_read;
+    site->retries =
+        form == PTX_FORM_atom_cas && builder->kernel->blocks[site->block].loop != PTX_NO_INDEX;
+    site->returns = is_read;
+    site->floating = !is_integer(atomic->types[0]);
     site->emulated = site->space == SITE_SHARED && !is_word && !exchanges;
     site->aggregated =
         is_integer(atomic->types[0]) && !exchanges && !wraps && !site->emulated &&
@@ -224,6 +229,7 @@ static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
     builder->follows_data |= is_loaded(builder, &instruction->guard) ||
                              (cost == COST_BRANCH && instruction->source_count &&
                               is_loaded(builder, instruction->sources));
+    step.helpers = select_helpers(&builder->lowering.facts, index);
     step.uniform = (cost == COST_INT || cost == COST_INT_MUL) && instruction->result_count &&
                    !varies(builder, instruction->results) &&
                    !is_loaded(builder, instruction->results) && !facts_is(instruction, "setp");
@@ -281,7 +287,7 @@ static bool build(Builder *builder, Arena *scratch, LoweredKernel *lowered) {
     Arena *arena = &lowered->arena;
     if (!facts_find(kernel, scratch, &lowering->facts))
         return false;
-    builder->foldings = fold_kernel(&lowering->facts, lowering->api == GPU_API_OPENCL, scratch);
+    builder->foldings = fold_kernel(&lowering->facts, lowering->api, scratch);
     builder->site_of = arena_alloc(arena, kernel->instruction_count + 1, sizeof(uint32_t));
     lowering->first_step = arena_alloc(scratch, kernel->instruction_count + 1, sizeof(uint32_t));
     lowering->blocks = arena_alloc(arena, kernel->block_count + 1, sizeof(ProfileBlock));

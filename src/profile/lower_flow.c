@@ -132,10 +132,19 @@ static int64_t counter_step(const Lowering *lowering, uint32_t test) {
     return 0;
 }
 
+/* Whether it advances a variable of the loop, rather than making a value from one. */
+static bool is_only_update(const Lowering *lowering, uint32_t index) {
+    const PtxOperand *result = lowering->facts.kernel->instructions[index].results;
+    return induction_step(lowering, index) && result->kind == PTX_OPERAND_REGISTER &&
+           lowering->facts.registers[result->index].definitions > 1;
+}
+
 static void share_over_turns(const Lowering *lowering, uint32_t instruction, unsigned turns) {
     for (uint32_t i = lowering->first_step[instruction]; i < lowering->first_step[instruction + 1];
-         i++)
+         i++) {
         lowering->steps[i].count /= (float)turns;
+        lowering->steps[i].helpers /= (float)turns;
+    }
 }
 
 static unsigned choose_unroll(const Lowering *lowering, uint32_t header) {
@@ -177,10 +186,13 @@ static void unroll_loop(const Lowering *lowering, uint32_t header) {
     if (llabs(step) < (lowering->api == GPU_API_CUDA ? 2 : 1))
         return;
     unsigned unroll = choose_unroll(lowering, header);
+    /* Where clang makes 8 copies of a body, NVIDIA's front end makes 4. */
+    if (lowering->api == GPU_API_OPENCL && llabs(step) == 8)
+        unroll = MIN(unroll, 2);
     lowering->blocks[header].unroll = (uint8_t)unroll;
     const PtxBlock *last = &kernel->blocks[lowering->blocks[header].loop_end - 1];
     for (uint32_t i = kernel->blocks[header].first; i < last->first + last->count; i++)
-        if (i == test || &kernel->instructions[i] == branch || induction_step(lowering, i))
+        if (i == test || &kernel->instructions[i] == branch || is_only_update(lowering, i))
             share_over_turns(lowering, i, unroll);
 }
 

@@ -11,8 +11,10 @@ enum { REUSE_BINS = 28, MAX_STREAMS = 32 };
 typedef struct {
     float lanes;
     float passes, ideal_passes; /* over the banks; of constant memory: distinct addresses */
-    float lines, sectors, ideal_sectors, words;
+    float tag_passes;           /* L1 looks up four lines at once, if they fall well */
+    float lines, halves, sectors, ideal_sectors, words;
     float repeats; /* of an atomic: the most lanes at one address */
+    float updates; /* and its sectors, each counted as often as its most repeated address */
 } RequestShape;
 
 /* Shares, by how long ago the group last touched the same data. */
@@ -30,20 +32,19 @@ typedef struct {
     float first_lines; /* share of the lines that hold a sector of sectors.first */
 } SiteProfile;
 
-typedef enum { GRAIN_WORD, GRAIN_SECTOR, GRAIN_LINE, GRAIN_COUNT } Grain;
+typedef enum { GRAIN_WORD, GRAIN_SECTOR, GRAIN_HALF_LINE, GRAIN_LINE, GRAIN_COUNT } Grain;
 
 /* All reads, or all writes, of one allocation. */
 typedef struct {
     uint64_t allocation;
     uint64_t start, end; /* what the whole launch is thought to cover */
     double span;         /* from a group's lowest address to its highest */
+    double shift[3];     /* how far that lies from its predecessor's, along each dimension */
     bool writes, indirect;
     /* fresh[grain][d]: the bytes that a group touches, and that its predecessors along the
        dimensions in the bit set d do not, over fresh[GRAIN_SECTOR][0]. */
     float fresh[GRAIN_COUNT][8];
-    /* The line that atomics hit most: its share of this stream's requests times their repeats, and
-       times their sectors. */
-    float hottest_repeats, hottest_sectors;
+    float hottest; /* the largest share of atomic updates that one part of L2 has to do */
 } StreamProfile;
 
 struct MemoryProfile {

@@ -30,6 +30,7 @@ typedef struct {
     bool ordered;           /* a load that cannot start before earlier stores to its space */
     uint8_t flops;          /* per lane */
     float count;            /* machine instructions per run; below 1 where unrolling shares one */
+    float helpers;          /* moves and the like that go with it, and take only issue slots */
     uint32_t result, sources[STEP_SOURCES]; /* values; PROFILE_NONE fills the rest */
     uint32_t site;                          /* of a load, store or atomic */
     uint32_t line;                          /* index in the code's lines */
@@ -55,10 +56,12 @@ typedef struct {
     StepKind kind;
     SiteSpace space;
     bool skips_l1;
-    bool indirect;   /* its address depends on loaded data */
-    bool aggregated; /* an atomic that the compiler does once for the warp */
-    bool emulated;   /* an atomic that is a compare-and-swap loop in shared memory */
-    uint16_t bytes;  /* per lane */
+    bool indirect;          /* its address depends on loaded data */
+    bool aggregated;        /* an atomic that the compiler does once for the warp */
+    bool emulated;          /* an atomic that is a compare-and-swap loop in shared memory */
+    bool retries;           /* a compare-and-swap in a loop, which other warps make fail */
+    bool floating, returns; /* of an atomic; whether its result is used */
+    uint16_t bytes;         /* per lane */
     uint32_t block, line;
 } ProfileSite;
 

@@ -131,6 +131,9 @@ static void count_fresh(const LineUse *use, uint32_t words, FreshBytes fresh) {
             theirs ? 4 * (unsigned)__builtin_popcount(words & ~theirs) : word_bytes;
         fresh[GRAIN_SECTOR][set] +=
             PROFILE_SECTOR_BYTES * trace_count_sectors(sectors & ~trace_sectors(theirs));
+        uint32_t their_halves = (theirs & 0xffff ? 0xffff : 0) | (theirs >> 16 ? 0xffff0000 : 0);
+        fresh[GRAIN_HALF_LINE][set] +=
+            PROFILE_LINE_BYTES / 2 * trace_count_halves(words & ~their_halves);
         fresh[GRAIN_LINE][set] += theirs ? 0 : PROFILE_LINE_BYTES;
     }
 }

@@ -1,6 +1,8 @@
 /* The counts are those of the machine code that ptxas makes for sm_80 and sm_90. */
 #include "profile/select.h"
 
+#include "base/util.h"
+
 #include <string.h>
 
 static Selection one(GpuOperation operation, float count) {
@@ -22,8 +24,12 @@ static bool uses_double(const PtxInstruction *instruction) {
 
 static Selection select_move(const KernelFacts *facts, uint32_t index) {
     const PtxInstruction *move = &facts->kernel->instructions[index];
-    if (move->source_count && move->sources->kind == PTX_OPERAND_SPECIAL)
-        return one(GPU_OP_int_add, 1);
+    if (move->source_count && move->sources->kind == PTX_OPERAND_SPECIAL) {
+        PtxSpecial special = (PtxSpecial)move->sources->index;
+        bool is_in_constants = special == PTX_SPECIAL_NTID || special == PTX_SPECIAL_NCTAID ||
+                               special == PTX_SPECIAL_ENVREG;
+        return one(GPU_OP_int_add, is_in_constants ? 0.5f : 1);
+    }
     if (facts_is(move, "cvt_s64_s32") && facts_words(facts, index) == 2)
         return one(GPU_OP_int, 1);
     return (Selection){0};
@@ -91,7 +97,33 @@ static Selection select_integer_divide(const KernelFacts *facts, uint32_t index)
                                              : one(GPU_OP_divide_i32, 1);
 }
 
-static Selection select_floating(const PtxInstruction *instruction, Fusion fusion) {
+/* Three different doubles take longer to read than the pipe takes to use them. */
+static bool reads_three_doubles(const KernelFacts *facts, const PtxInstruction *instruction,
+                                Fusion fusion) {
+    PtxOperand sources[3] = {0};
+    memcpy(sources, instruction->sources, MIN(instruction->source_count, 3) * sizeof *sources);
+    for (int i = 0; fusion && i < 2 && sources[2].kind == PTX_OPERAND_NONE; i++) {
+        uint32_t producer = facts_producer(facts, &sources[i]);
+        const PtxInstruction *product =
+            producer == PTX_NO_INDEX ? NULL : &facts->kernel->instructions[producer];
+        if (product && facts_is(product, "mul_")) {
+            sources[i] = product->sources[0];
+            sources[2] = product->sources[1];
+        }
+    }
+    for (int i = 0; i < 3; i++) {
+        if (sources[i].kind != PTX_OPERAND_REGISTER ||
+            sources[i].index == sources[(i + 1) % 3].index)
+            return false;
+        const RegisterFacts *known = &facts->registers[sources[i].index];
+        if (!known->varies && !known->loaded && known->definitions == 1)
+            return false;
+    }
+    return true;
+}
+
+static Selection select_floating(const KernelFacts *facts, const PtxInstruction *instruction,
+                                 Fusion fusion) {
     PtxCost cost = instruction->form->cost;
     bool multiplies_and_adds =
         fusion || facts_is(instruction, "fma") || facts_is(instruction, "mad");
@@ -103,7 +135,8 @@ static Selection select_floating(const PtxInstruction *instruction, Fusion fusio
     GpuOperation operation = cost == COST_FP64   ? GPU_OP_fp64
                              : cost == COST_FP32 ? GPU_OP_fp32
                                                  : GPU_OP_fp16;
-    return with_flops(one(operation, 1), compares ? 0 : values << multiplies_and_adds);
+    float count = cost == COST_FP64 && reads_three_doubles(facts, instruction, fusion) ? 1.4f : 1;
+    return with_flops(one(operation, count), compares ? 0 : values << multiplies_and_adds);
 }
 
 static Selection select_convert(const PtxInstruction *instruction) {
@@ -175,7 +208,7 @@ Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fus
     case COST_BITS: return one(GPU_OP_bits, (float)facts_words(facts, index));
     case COST_FP16:
     case COST_FP32:
-    case COST_FP64: return select_floating(instruction, fusion);
+    case COST_FP64: return select_floating(facts, instruction, fusion);
     case COST_FP_COMPARE: return one(GPU_OP_int, 1);
     case COST_FP_SIGN: return one(GPU_OP_int, facts_is(instruction, "copysign"));
     case COST_CONVERT: return select_convert(instruction);
@@ -191,4 +224,31 @@ Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fus
     case COST_CALL: return one(GPU_OP_branch, 1);
     default: return (Selection){0};
     }
+}
+
+/* An instruction has room for one constant of 32 bits. Those of a loop are often kept in registers.
+ */
+float select_helpers(const KernelFacts *facts, uint32_t index) {
+    const float not_kept = 0.7f;
+    const PtxInstruction *instruction = &facts->kernel->instructions[index];
+    PtxCost cost = instruction->form->cost;
+    if (cost == COST_BRANCH && instruction->guard.kind == PTX_OPERAND_REGISTER) {
+        bool skips_ahead =
+            instruction->source_count && instruction->sources->index > facts->block_of[index];
+        return skips_ahead && facts->registers[instruction->guard.index].varies ? 1 : 0;
+    }
+    if (cost < COST_INT || cost > COST_FP_COMPARE)
+        return 0;
+    unsigned moves = 0, constants = 0;
+    for (unsigned i = 0; i < instruction->source_count; i++) {
+        int64_t value;
+        if (!facts_constant(facts, &instruction->sources[i], &value) || value == 0)
+            continue;
+        bool is_double = instruction->sources[i].type == PTX_F64;
+        if (is_double && (uint32_t)value)
+            moves += 2;
+        else if (constants++)
+            moves += 1 + is_double;
+    }
+    return not_kept * (float)moves;
 }

@@ -11,6 +11,7 @@ typedef struct {
     const GroupTrace *traces;
     MemoryProfile *profile;
     uint64_t allocation_ends[MAX_STREAMS];
+    uint64_t (*middles)[MAX_STREAMS]; /* of each traced group's range; 0: it has none */
 } Summary;
 
 /* A neighbour is as good a sample of requests as any. */
@@ -19,22 +20,16 @@ static double request_weight(const PlannedGroup *group) {
 }
 
 static void average_requests(Summary *summary, uint32_t index) {
-    enum { FIELDS = sizeof(RequestShape) / sizeof(float) };
-    double requests = 0, sums[FIELDS] = {0};
-    float fields[FIELDS];
+    SiteTrace all = {0}, mean = {0};
     for (uint32_t g = 0; g < summary->plan->count; g++) {
         const SiteTrace *seen = &summary->traces[g].sites.items[index];
-        double weight = request_weight(&summary->plan->groups[g]);
-        memcpy(fields, &seen->sum, sizeof fields);
-        requests += weight * seen->requests;
-        for (int i = 0; i < FIELDS; i++)
-            sums[i] += weight * fields[i];
+        site_trace_add(&all, &seen->sum, seen->requests,
+                       (float)request_weight(&summary->plan->groups[g]));
     }
     SiteProfile *site = &summary->profile->sites[index];
-    site->traced = requests > 0;
-    for (int i = 0; i < FIELDS; i++)
-        fields[i] = site->traced ? (float)(sums[i] / requests) : 0;
-    memcpy(&site->shape, fields, sizeof fields);
+    if ((site->traced = all.requests > 0))
+        site_trace_add(&mean, &all.sum, all.requests, (float)(1 / all.requests));
+    site->shape = mean.sum;
 }
 
 /* Past MAX_STREAMS, the last one takes the rest. */
@@ -98,6 +93,7 @@ static void add_group_ranges(Summary *summary, uint32_t g, Coverage *coverages) 
         Coverage *coverage = &coverages[s];
         stream->start = MIN(stream->start, lowest[s]);
         stream->end = MAX(stream->end, highest[s]);
+        summary->middles[g][s] = lowest[s] + (highest[s] - lowest[s]) / 2;
         stream->span += (double)(highest[s] - lowest[s]);
         coverage->first_group = coverage->groups++ ? MIN(coverage->first_group, group) : group;
         coverage->last_group = MAX(coverage->last_group, group);
@@ -129,20 +125,42 @@ static void extend_range(const Summary *summary, uint32_t s, const Coverage *cov
     stream->end += (uint64_t)fmin(pace * after, (double)((end - stream->end) & INT64_MAX));
 }
 
+/* The least that any sample shows, as some lie where an index wraps around. */
+static double find_shift(const Summary *summary, uint32_t s, int dimension) {
+    double least = INFINITY;
+    for (uint32_t g = 0; g < summary->plan->count; g++) {
+        uint32_t neighbour = summary->plan->groups[g].neighbours[dimension];
+        if (neighbour != PROFILE_NONE && summary->middles[g][s] && summary->middles[neighbour][s])
+            least = fmin(least, fabs((double)summary->middles[g][s] -
+                                     (double)summary->middles[neighbour][s]));
+    }
+    return isfinite(least) ? least : 0;
+}
+
 static void find_ranges(Summary *summary) {
+    uint64_t middles[TRACE_MAX_GROUPS][MAX_STREAMS];
+    memset(middles, 0, summary->plan->count * sizeof *middles);
+    summary->middles = middles;
     Coverage coverages[MAX_STREAMS] = {0};
     for (uint32_t g = 0; g < summary->plan->count; g++)
         add_group_ranges(summary, g, coverages);
-    for (uint32_t s = 0; s < summary->profile->stream_count; s++)
+    for (uint32_t s = 0; s < summary->profile->stream_count; s++) {
         extend_range(summary, s, &coverages[s]);
+        for (int d = 0; d < 3; d++)
+            summary->profile->streams[s].shift[d] = find_shift(summary, s, d);
+    }
+    summary->middles = NULL;
 }
 
-typedef struct {
-    uint32_t repeats, sectors, groups, last_group, stream;
-} AtomicLine;
+/* Measured on Hopper: an aligned KiB goes to two atomic units, by quarters. */
+enum { REGION_LINES = 8, REGION_QUARTERS = 4, REGION_UNITS = 2 };
 
-static void count_atomics(const Summary *summary, uint32_t g, LineTable *table, AtomicLine *lines,
-                          double *requests) {
+typedef struct {
+    uint32_t updates[REGION_QUARTERS], groups, last_group, stream;
+} AtomicRegion;
+
+static void count_atomics(const Summary *summary, uint32_t g, LineTable *table,
+                          AtomicRegion *regions, double *updates) {
     const GroupTrace *trace = &summary->traces[g];
     for (const WarpTrace *warp = trace->warps; warp < trace->warps + trace->warp_count; warp++)
         for (size_t i = 0; i < warp->touches.count; i++) {
@@ -150,18 +168,27 @@ static void count_atomics(const Summary *summary, uint32_t g, LineTable *table, 
             if (summary->code->sites[touch->site].kind != STEP_ATOMIC)
                 continue;
             bool is_new;
-            AtomicLine *line = &lines[line_table_add(table, touch->line, &is_new)];
-            unsigned words = (unsigned)__builtin_popcount(touch->words);
-            line->stream = summary->profile->sites[touch->site].stream;
-            /* Of a request's many lines, few are the one with its repeats. */
-            bool is_alone =
-                touch->starts_request && (i + 1 == warp->touches.count || touch[1].starts_request);
-            line->repeats += is_alone || touch->repeats > 4 * words ? touch->repeats : 1;
-            line->sectors += trace_count_sectors(trace_sectors(touch->words));
-            line->groups += is_new || line->last_group != g;
-            line->last_group = g;
-            requests[line->stream] += touch->starts_request;
+            AtomicRegion *region =
+                &regions[line_table_add(table, touch->line / REGION_LINES, &is_new)];
+            region->stream = summary->profile->sites[touch->site].stream;
+            region->updates[touch->line % REGION_LINES * REGION_QUARTERS / REGION_LINES] +=
+                touch->updates;
+            region->groups += is_new || region->last_group != g;
+            region->last_group = g;
+            updates[region->stream] += touch->updates;
         }
+}
+
+/* A region that only a few groups hit is not hit by the groups that were not traced. */
+static double busiest_unit(const TracePlan *plan, const AtomicRegion *region) {
+    double all = 0, most = 0;
+    for (int i = 0; i < REGION_QUARTERS; i++) {
+        all += region->updates[i];
+        most = fmax(most, region->updates[i]);
+    }
+    bool is_common = 2 * region->groups > plan->count;
+    return fmax(most, all / REGION_UNITS) *
+           (is_common ? 1 : (double)plan->count / (double)plan->group_count);
 }
 
 static bool find_hot_lines(Summary *summary) {
@@ -175,22 +202,18 @@ static bool find_hot_lines(Summary *summary) {
     if (!most)
         return true;
     LineTable table = {0};
-    AtomicLine *lines = calloc(most, sizeof *lines);
-    bool done = lines && line_table_reset(&table, most);
-    double requests[MAX_STREAMS] = {0};
+    AtomicRegion *regions = calloc(most, sizeof *regions);
+    bool done = regions && line_table_reset(&table, most);
+    double updates[MAX_STREAMS] = {0};
     for (uint32_t g = 0; done && g < plan->count; g++)
-        count_atomics(summary, g, &table, lines, requests);
+        count_atomics(summary, g, &table, regions, updates);
     for (size_t i = 0; done && i < table.lines.count; i++) {
-        StreamProfile *stream = &summary->profile->streams[lines[i].stream];
-        /* A line that only a few groups hit is not hit by the groups that were not traced. */
-        bool is_common = 2 * lines[i].groups > plan->count;
-        double share = (is_common ? 1 : (double)plan->count / (double)plan->group_count) /
-                       requests[lines[i].stream];
-        stream->hottest_repeats = fmaxf(stream->hottest_repeats, (float)(share * lines[i].repeats));
-        stream->hottest_sectors = fmaxf(stream->hottest_sectors, (float)(share * lines[i].sectors));
+        float *hottest = &summary->profile->streams[regions[i].stream].hottest;
+        *hottest =
+            fmaxf(*hottest, (float)(busiest_unit(plan, &regions[i]) / updates[regions[i].stream]));
     }
     line_table_free(&table);
-    free(lines);
+    free(regions);
     return done;
 }
 

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/util.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t count;
     uint64_t lines[GPU_WARP_LANES];
     uint32_t words[GPU_WARP_LANES];
+    uint8_t updates[GPU_WARP_LANES];
 } Coalesced;
 
 bool group_trace_reset(GroupTrace *trace, const ProfileCode *code, uint32_t warp_count) {
@@ -85,12 +87,22 @@ static unsigned bank_passes(const Coalesced *request) {
     return passes;
 }
 
+static bool reads_in_pairs(uint32_t lanes, const uint64_t *addresses, unsigned apart) {
+    for (unsigned lane = 0; lane < GPU_WARP_LANES; lane++)
+        if (lanes >> lane & lanes >> (lane ^ apart) & 1 &&
+            addresses[lane] != addresses[lane ^ apart])
+            return false;
+    return true;
+}
+
 /* Wide accesses go by half or quarter warps, two of which share a pass if lanes read in pairs. */
-static unsigned least_passes(uint32_t lanes, uint32_t bytes, unsigned words) {
+static unsigned least_passes(uint32_t lanes, const uint64_t *addresses, uint32_t bytes) {
     unsigned parts = MIN(MAX(bytes / 4, 1), 4), part_lanes = GPU_WARP_LANES / parts, active = 0;
+    if (parts == 1)
+        return 1;
     for (unsigned i = 0; i < parts; i++)
         active += (lanes >> i * part_lanes & (UINT32_MAX >> (GPU_WARP_LANES - part_lanes))) != 0;
-    bool paired = 2 * words <= (unsigned)__builtin_popcount(lanes) * parts;
+    bool paired = reads_in_pairs(lanes, addresses, 1) || reads_in_pairs(lanes, addresses, 2);
     return paired ? (active + 1) / 2 : active;
 }
 
@@ -108,14 +120,42 @@ static unsigned most_alike(uint32_t lanes, const uint64_t *addresses, uint64_t m
     return most;
 }
 
+/* L2 updates one sector at a time, and comes back to it for lanes that share an address. */
+static void count_updates(uint32_t lanes, const uint64_t *addresses, Coalesced *request) {
+    for (uint32_t i = 0; i < request->count; i++) {
+        uint8_t repeats[WORDS_PER_LINE] = {0}, most[4] = {0};
+        for (uint32_t rest = lanes; rest; rest &= rest - 1) {
+            uint64_t address = addresses[__builtin_ctz(rest)];
+            unsigned word = address / 4 % WORDS_PER_LINE;
+            if (address / PROFILE_LINE_BYTES == request->lines[i] &&
+                ++repeats[word] > most[word / 8])
+                most[word / 8] = repeats[word];
+        }
+        request->updates[i] = (uint8_t)(most[0] + most[1] + most[2] + most[3]);
+    }
+}
+
+/* Consecutive lines spread evenly over the four banks of tags, and others as if at random. */
+static float tag_passes(const Coalesced *request) {
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (uint32_t i = 0; i < request->count; i++) {
+        lowest = MIN(lowest, request->lines[i]);
+        highest = MAX(highest, request->lines[i]);
+    }
+    float lines = (float)request->count;
+    return lines / 4 + (highest - lowest < request->count * 5 / 4 ? 0.1f : 0.42f) * sqrtf(lines);
+}
+
 static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t bytes,
-                            uint32_t lanes, const uint64_t *addresses, const Coalesced *request) {
+                            uint32_t lanes, const uint64_t *addresses, Coalesced *request) {
     unsigned words = 0, sectors = 0, lane_count = (unsigned)__builtin_popcount(lanes);
     for (uint32_t i = 0; i < request->count; i++) {
         words += (unsigned)__builtin_popcount(request->words[i]);
-        sectors += trace_count_sectors(trace_sectors(request->words[i]));
+        sectors += request->updates[i] =
+            (uint8_t)trace_count_sectors(trace_sectors(request->words[i]));
     }
-    unsigned lane_words = (unsigned)ceil_div(bytes, 4), least = least_passes(lanes, bytes, words);
+    unsigned lane_words = (unsigned)ceil_div(bytes, 4),
+             least = least_passes(lanes, addresses, bytes);
     RequestShape shape = {.lanes = (float)lane_count, .repeats = 1, .words = (float)words};
     /* Local memory is interleaved by words, so each distinct offset is a line of its own. */
     if (space == SITE_LOCAL || space == SITE_CONSTANT) {
@@ -129,8 +169,15 @@ static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t b
         shape.repeats = (float)most_alike(lanes, addresses, UINT64_MAX);
         if (space == SITE_SHARED)
             shape.passes = (float)most_alike(lanes, addresses, PROFILE_LINE_BYTES - 4);
+        else
+            count_updates(lanes, addresses, request);
     }
     if (space == SITE_GLOBAL) {
+        for (uint32_t i = 0; i < request->count; i++) {
+            shape.updates += (float)request->updates[i];
+            shape.halves += (float)trace_count_halves(request->words[i]);
+        }
+        shape.tag_passes = tag_passes(request);
         shape.lines = (float)request->count;
         shape.sectors = (float)sectors;
         shape.ideal_sectors = (float)ceil_div(4 * words, PROFILE_SECTOR_BYTES);
@@ -138,33 +185,31 @@ static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t b
     return shape;
 }
 
-static void add_shape(SiteTrace *site, RequestShape shape, float weight) {
-    site->requests += weight;
-    site->sum.lanes += weight * shape.lanes;
-    site->sum.passes += weight * shape.passes;
-    site->sum.ideal_passes += weight * shape.ideal_passes;
-    site->sum.lines += weight * shape.lines;
-    site->sum.sectors += weight * shape.sectors;
-    site->sum.ideal_sectors += weight * shape.ideal_sectors;
-    site->sum.words += weight * shape.words;
-    site->sum.repeats += weight * shape.repeats;
+void site_trace_add(SiteTrace *site, const RequestShape *shape, double requests, float weight) {
+    float sums[sizeof *shape / sizeof(float)], terms[COUNT_OF(sums)];
+    memcpy(sums, &site->sum, sizeof sums);
+    memcpy(terms, shape, sizeof terms);
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        sums[i] += weight * terms[i];
+    memcpy(&site->sum, sums, sizeof sums);
+    site->requests += weight * requests;
 }
 
-static void keep(GroupTrace *trace, WarpTrace *warp, uint32_t site, const Coalesced *request,
-                 unsigned repeats) {
+static void keep(GroupTrace *trace, WarpTrace *warp, uint32_t site, const Coalesced *request) {
     if (!vector_reserve(&warp->touches, warp->touches.count + request->count)) {
         trace->out_of_memory = true;
         return;
     }
     const ProfileSite *sites = trace->code->sites;
     bool starts_turn = !warp->requests || site <= warp->last_site ||
-                       sites[site].block != sites[warp->last_site].block;
+                       sites[site].block != sites[warp->last_site].block ||
+                       sites[warp->last_site].kind != STEP_LOAD;
     for (uint32_t i = 0; i < request->count; i++)
         warp->touches.items[warp->touches.count++] = (Touch){
             .line = request->lines[i],
             .words = request->words[i],
             .site = site,
-            .repeats = repeats,
+            .updates = request->updates[i],
             .starts_request = i == 0,
             .starts_turn = i == 0 && starts_turn,
         };
@@ -211,7 +256,7 @@ void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpa
     coalesce(lanes, addresses, bytes, &request);
     RequestShape shape =
         measure(&trace->code->sites[site], space, bytes, lanes, addresses, &request);
-    add_shape(seen, shape, (float)weight);
+    site_trace_add(seen, &shape, 1, (float)weight);
     trace->work += 2;
     for (uint32_t i = 0; space == SITE_GLOBAL && request.count > 2 && i < request.count; i++) {
         seen->lowest =
@@ -219,5 +264,5 @@ void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpa
         seen->highest = MAX(seen->highest, request.lines[i] * PROFILE_LINE_BYTES + 1);
     }
     if (is_kept)
-        keep(trace, &trace->warps[warp], site, &request, (unsigned)shape.repeats);
+        keep(trace, &trace->warps[warp], site, &request);
 }

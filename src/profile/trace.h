@@ -30,10 +30,9 @@ void trace_plan_near(const uint32_t grid[3], const uint64_t *near, uint32_t samp
 typedef struct {
     uint64_t line;
     uint32_t words;
-    uint32_t site : 24, repeats : 6;
+    uint32_t site : 24, updates : 6;
     uint32_t starts_request : 1;
-    uint32_t
-        starts_turn : 1; /* a turn: the requests of one run of a block, which go out together */
+    uint32_t starts_turn : 1; /* a turn: loads of one block that go out together */
 } Touch;
 
 typedef struct {
@@ -46,6 +45,9 @@ typedef struct {
     RequestShape sum;
     uint64_t lowest, highest;
 } SiteTrace;
+
+/* `shape` is the sum over `requests` requests. */
+void site_trace_add(SiteTrace *site, const RequestShape *shape, double requests, float weight);
 
 /* One group. Start from {0}; it can be reset and used again. Its size is bounded. */
 typedef struct {
@@ -84,6 +86,10 @@ MemoryProfile *trace_summarise(const ProfileCode *code, const TracePlan *plan,
 static inline unsigned trace_sectors(uint32_t words) {
     return (unsigned)!!(words & 0xff) | !!(words & 0xff00) << 1 | !!(words & 0xff0000) << 2 |
            !!(words >> 24) << 3;
+}
+
+static inline unsigned trace_count_halves(uint32_t words) {
+    return (unsigned)!!(words & 0xffff) + !!(words >> 16);
 }
 
 static inline unsigned trace_count_sectors(unsigned sectors) {

@@ -120,6 +120,10 @@ static void history_stands_in_only_where_sound_or_over_budget(void **state) {
     assert_null(history_recall(&history, first, true));
     assert_null(history_recall(&history, similar, false));
     remember(&history, first, 1 << 20);
+    assert_non_null(history_recall(&history, first, true));
+    assert_null(history_recall(&history, similar, true));
+    for (int i = 0; i < 100; i++)
+        remember(&history, first, 1 << 20);
     assert_non_null(history_recall(&history, similar, true));
     assert_null(history_recall(&history, other, true));
     history_credit(&history, UINT64_MAX);

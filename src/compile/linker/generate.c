@@ -24,8 +24,10 @@ LLVMTargetMachineRef generate_machine(Liberties liberties) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
-    /* The threshold inlines functions of some thousand instructions, yet stops a blow-up. */
-    const char *options[] = {"warpwise-link", "-inline-threshold=3000", division_option(liberties)};
+    /* The threshold inlines functions of some thousand instructions, yet stops a blow-up. NVIDIA
+also unrolls constant loops of up to about 64 turns, which keeps private arrays in registers. */
+    const char *options[] = {"warpwise-link", "-inline-threshold=3000", "-unroll-threshold=800",
+                             division_option(liberties)};
     LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
     LLVMTargetRef target;
     char *message;
