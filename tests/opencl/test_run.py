@@ -23,6 +23,17 @@ def run_kernel(folder, body, *options, status=0):
 FAULTS = {
     "global write": ("out-of-bounds", 4, "data[i + 1] = 1;"),
     "global read": ("out-of-bounds", 5, "data[i] = 1;\n data[i] += data[i - 1];"),
+    "moved out of a loop": (
+        "out-of-bounds",
+        6,
+        "int sum = 0;\n for (int n = 0; n < data[0] + 5; n++)\n sum += data[i + 1] * n;\n"
+        "data[i] = sum;",
+    ),
+    "merged with another": (
+        "out-of-bounds",
+        7,
+        "if (data[i])\n data[i + 1] = 1;\n else\n data[i + 1] = 2;",
+    ),
     "far away": ("out-of-bounds", 4, "data[(long)i << 40] = 1;"),
     "null": ("out-of-bounds", 4, "*(global int *)0 = i;"),
     "local argument": ("out-of-bounds", 4, "scratch[lane + 1] = 1;"),

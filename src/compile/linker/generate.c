@@ -47,18 +47,15 @@ static LLVMAttributeRef attribute(const char *name) {
 
 /* Lets the optimiser move and drop the math pseudo-instructions like any arithmetic. */
 static void free_pure_assembly(LLVMValueRef function) {
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block))
-        for (LLVMValueRef call = LLVMGetFirstInstruction(block); call;
-             call = LLVMGetNextInstruction(call)) {
-            LLVMValueRef code =
-                LLVMIsACallInst(call) ? LLVMIsAInlineAsm(LLVMGetCalledValue(call)) : NULL;
-            if (!code || LLVMGetInlineAsmHasSideEffects(code))
-                continue;
-            LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex,
-                                            attribute_kind("convergent"));
-            LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute("willreturn"));
-        }
+    FOR_EACH_INSTRUCTION (call, function) {
+        LLVMValueRef code =
+            LLVMIsACallInst(call) ? LLVMIsAInlineAsm(LLVMGetCalledValue(call)) : NULL;
+        if (!code || LLVMGetInlineAsmHasSideEffects(code))
+            continue;
+        LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex,
+                                        attribute_kind("convergent"));
+        LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute("willreturn"));
+    }
 }
 
 static void prepare_function(LLVMValueRef function, Liberties liberties) {

@@ -14,6 +14,11 @@
 #define FOR_EACH_GLOBAL(global, module)                                                            \
     for (LLVMValueRef global = LLVMGetFirstGlobal(module); global;                                 \
          global = LLVMGetNextGlobal(global))
+#define FOR_EACH_INSTRUCTION(instruction, function)                                                \
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;                        \
+         block = LLVMGetNextBasicBlock(block))                                                     \
+        for (LLVMValueRef instruction = LLVMGetFirstInstruction(block); instruction;               \
+             instruction = LLVMGetNextInstruction(instruction))
 
 __attribute__((format(printf, 1, 2))) _Noreturn void linker_fail(const char *format, ...);
 
@@ -33,6 +38,10 @@ void builtins_require_resolved(LLVMModuleRef module);
 LLVMTargetMachineRef generate_machine(Liberties liberties);
 void generate_optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, Liberties liberties);
 LLVMMemoryBufferRef generate_ptx(LLVMModuleRef module, LLVMTargetMachineRef machine);
+
+/* Before and after optimisation. */
+void lines_mark(LLVMModuleRef module);
+void lines_restore(LLVMModuleRef module);
 
 /* The list that binary.c reads. */
 json_t *describe_kernels(LLVMModuleRef module);

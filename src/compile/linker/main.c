@@ -71,8 +71,10 @@ int main(int count, char **arguments) {
     } else {
         kernels = describe_kernels(module);
         LLVMTargetMachineRef machine = generate_machine(liberties);
+        lines_mark(module);
         builtins_link(module, liberties, arguments[3]);
         generate_optimise(module, machine, liberties);
+        lines_restore(module);
         builtins_require_resolved(module);
         code = generate_ptx(module, machine);
     }
