@@ -39,25 +39,43 @@ static bool read_kernel(Arena *arena, json_t *value, BinaryKernel *kernel) {
     return true;
 }
 
+static bool read_kernels(Binary *binary, json_t *list) {
+    binary->kernel_count = json_array_size(list);
+    BinaryKernel *kernels = arena_alloc(&binary->arena, binary->kernel_count, sizeof *kernels);
+    binary->kernels = kernels;
+    for (size_t i = 0; i < binary->kernel_count; i++)
+        if (!kernels || !read_kernel(&binary->arena, json_array_get(list, i), &kernels[i]))
+            return false;
+    return true;
+}
+
+static bool read_sources(Binary *binary, json_t *list) {
+    binary->source_count = json_array_size(list);
+    CompileSource *sources = arena_alloc(&binary->arena, binary->source_count, sizeof *sources);
+    binary->sources = sources;
+    for (size_t i = 0; i < binary->source_count; i++)
+        if (!sources || json_unpack(json_array_get(list, i), "{ss ss}", "name", &sources[i].name,
+                                    "text", &sources[i].text) != 0)
+            return false;
+    return true;
+}
+
 static ww_status read_description(Binary *binary, ww_error *error) {
     int format, kind, liberties;
     json_int_t sum;
-    json_t *list = NULL;
+    json_t *kernels = NULL, *sources = NULL;
     if (json_unpack(binary->description, "{si}", "format", &format) == 0 && format > FORMAT)
         return error_set(error, WW_ERROR_INPUT, "the binary is from a later release of warpwise");
-    bool valid = json_unpack(binary->description, "{si si sI s?o}", "kind", &kind, "liberties",
-                             &liberties, "crc32", &sum, "kernels", &list) == 0 &&
-                 kind >= BINARY_OBJECT && kind <= BINARY_EXECUTABLE &&
-                 sum == checksum(binary->code, binary->code_size);
-    binary->kernel_count = json_array_size(list);
-    BinaryKernel *kernels = arena_alloc(&binary->arena, binary->kernel_count, sizeof *kernels);
-    for (size_t i = 0; valid && i < binary->kernel_count; i++)
-        valid = kernels && read_kernel(&binary->arena, json_array_get(list, i), &kernels[i]);
+    bool valid =
+        json_unpack(binary->description, "{si si sI s?o s?o}", "kind", &kind, "liberties",
+                    &liberties, "crc32", &sum, "kernels", &kernels, "sources", &sources) == 0 &&
+        kind >= BINARY_OBJECT && kind <= BINARY_EXECUTABLE &&
+        sum == checksum(binary->code, binary->code_size) && read_kernels(binary, kernels) &&
+        read_sources(binary, sources);
     if (!valid)
         return error_set(error, WW_ERROR_INPUT, "the binary is damaged");
     binary->kind = (BinaryKind)kind;
     binary->liberties = liberties;
-    binary->kernels = kernels;
     return WW_OK;
 }
 
@@ -85,17 +103,39 @@ ww_status binary_load(const void *bytes, size_t size, Binary **binary, ww_error 
     return status;
 }
 
-ww_status binary_create(BinaryKind kind, Liberties liberties, json_t *kernels, const char *code,
-                        size_t code_size, Binary **binary, ww_error *error) {
-    json_t *description =
-        json_pack("{si si si sI so*}", "format", FORMAT, "kind", kind, "liberties", liberties,
-                  "crc32", checksum(code, code_size), "kernels", kernels);
+/* JSON holds only UTF-8, and old sources have comments in other encodings. */
+static json_t *readable_string(const char *text) {
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    if (!plain)
+        return string;
+    for (char *c = plain; *c; c++)
+        *c = *c & 0x80 ? '?' : *c;
+    string = json_string(plain);
+    free(plain);
+    return string;
+}
+
+static json_t *describe(const BinaryParts *parts) {
+    json_t *sources = json_array();
+    for (size_t i = 0; i < parts->source_count; i++)
+        json_array_append_new(sources,
+                              json_pack("{so so}", "name", readable_string(parts->sources[i].name),
+                                        "text", readable_string(parts->sources[i].text)));
+    return json_pack("{si si si sI sO* so}", "format", FORMAT, "kind", parts->kind, "liberties",
+                     parts->liberties, "crc32", checksum(parts->code, parts->code_size), "kernels",
+                     parts->kernels, "sources", sources);
+}
+
+ww_status binary_create(const BinaryParts *parts, Binary **binary, ww_error *error) {
+    json_t *description = describe(parts);
     char *bytes = NULL;
     size_t size;
     FILE *stream = description ? open_memstream(&bytes, &size) : NULL;
     bool written = stream && fputs(PREFIX, stream) >= 0 &&
                    json_dumpf(description, stream, JSON_COMPACT | JSON_ENSURE_ASCII) == 0 &&
-                   fputc('\n', stream) >= 0 && fwrite(code, 1, code_size, stream) == code_size;
+                   fputc('\n', stream) >= 0 &&
+                   fwrite(parts->code, 1, parts->code_size, stream) == parts->code_size;
     if (stream && fclose(stream) != 0)
         written = false;
     json_decref(description);

@@ -39,6 +39,11 @@ typedef struct {
 } BinaryKernel;
 
 typedef struct {
+    const char *name; /* of a header: what #include calls it */
+    const char *text;
+} CompileSource;
+
+typedef struct {
     Arena arena;
     json_t *description;
     const char *bytes; /* the whole binary */
@@ -49,11 +54,21 @@ typedef struct {
     Liberties liberties;
     const BinaryKernel *kernels; /* of an executable */
     size_t kernel_count;
+    const CompileSource *sources; /* what it was made from, for reports to quote */
+    size_t source_count;
 } Binary;
 
-/* `kernels` is the linker's list, or NULL; the reference to it is taken over. */
-ww_status binary_create(BinaryKind kind, Liberties liberties, json_t *kernels, const char *code,
-                        size_t code_size, Binary **binary, ww_error *error);
+typedef struct {
+    BinaryKind kind;
+    Liberties liberties;
+    json_t *kernels; /* the linker's list, or NULL */
+    const CompileSource *sources;
+    size_t source_count;
+    const char *code;
+    size_t code_size;
+} BinaryParts;
+
+ww_status binary_create(const BinaryParts *parts, Binary **binary, ww_error *error);
 /* Copies the bytes. WW_ERROR_INPUT if they are not a whole, undamaged binary. */
 ww_status binary_load(const void *bytes, size_t size, Binary **binary, ww_error *error);
 void binary_free(Binary *binary);

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Where headers that are passed in memory seem to be. No such folder needs to exist. */
+#define HEADER_FOLDER "/warpwise-headers"
 #define LINKER "lib/warpwise/warpwise-link"
 #define ENABLE(extension) ",+" #extension
 
@@ -44,6 +46,8 @@ static const char *const clang_arguments[] = {
     "-debug-info-kind=line-directives-only",
     "-fdebug-compilation-dir=/working-folder", /* so that relative names stay as they are */
     "-fdebug-prefix-map=/working-folder=",
+    ("-fdebug-prefix-map=" HEADER_FOLDER "/="),
+    "-fdebug-prefix-map=./=",
     "-O3",
     "-disable-llvm-passes",
     "-disable-llvm-verifier",
@@ -117,24 +121,24 @@ static bool pass_header(CompileSource header, Arena *arena, Arguments *arguments
         close(file);
         return false;
     }
-    size_t size = strlen(header.name) + sizeof COMPILE_HEADER_FOLDER + 32;
+    size_t size = strlen(header.name) + sizeof HEADER_FOLDER + 32;
     char *mapping = arena_alloc(arena, size, 1);
     if (!mapping)
         return false;
-    snprintf(mapping, size, COMPILE_HEADER_FOLDER "/%s;/proc/self/fd/%d", header.name, file);
+    snprintf(mapping, size, HEADER_FOLDER "/%s;/proc/self/fd/%d", header.name, file);
     return vector_push(arguments, "-remap-file") && vector_push(arguments, mapping);
 }
 
-static ww_status run_clang(CompileSource source, const CompileSource *headers, size_t header_count,
-                           Options *options, bool cacheable, ToolResult *result, ww_error *error) {
+static ww_status run_clang(const CompileSource *sources, size_t count, Options *options,
+                           bool cacheable, ToolResult *result, ww_error *error) {
     Arguments arguments = {0};
     Descriptors files = {0};
-    char *input = named_source(source);
+    char *input = named_source(sources[0]);
     bool ready = input && push_all(&arguments, clang_arguments, COUNT_OF(clang_arguments)) &&
-                 (!header_count || vector_push(&arguments, "-I" COMPILE_HEADER_FOLDER));
+                 (count == 1 || vector_push(&arguments, "-I" HEADER_FOLDER));
     /* Backwards, so that the first of two headers with one name wins. */
-    for (size_t i = header_count; ready && i-- > 0;)
-        ready = pass_header(headers[i], &options->arena, &arguments, &files);
+    for (size_t i = count - 1; ready && i > 0; i--)
+        ready = pass_header(sources[i], &options->arena, &arguments, &files);
     ready = ready && push_all(&arguments, options->for_clang.items, options->for_clang.count) &&
             vector_push(&arguments, "-I.") && vector_push(&arguments, NULL);
     ww_status status;
@@ -152,18 +156,19 @@ static ww_status run_clang(CompileSource source, const CompileSource *headers, s
     return status;
 }
 
-ww_status compile_object(CompileSource source, const CompileSource *headers, size_t header_count,
-                         const char *options, Binary **object, char **log) {
+ww_status compile_object(const CompileSource *sources, size_t count, const char *options,
+                         Binary **object, char **log) {
     ww_error error;
     Options parsed;
     ToolResult result = {0};
-    bool cacheable = is_self_contained(source.text) && is_self_contained(options);
+    bool cacheable = is_self_contained(sources[0].text) && is_self_contained(options);
     ww_status status = options_parse(options, STEP_COMPILE, &parsed, &error);
     if (status == WW_OK)
-        status = run_clang(source, headers, header_count, &parsed, cacheable, &result, &error);
+        status = run_clang(sources, count, &parsed, cacheable, &result, &error);
     if (status == WW_OK)
-        status = binary_create(BINARY_OBJECT, parsed.liberties, NULL, result.output,
-                               result.output_size, object, &error);
+        status = binary_create(&(BinaryParts){BINARY_OBJECT, parsed.liberties, NULL, sources, count,
+                                              result.output, result.output_size},
+                               object, &error);
     append_to_log(log, "", result.diagnostics, "");
     tool_result_free(&result);
     options_free(&parsed);
@@ -198,15 +203,27 @@ static ww_status run_linker(const Binary *const *inputs, size_t count, BinaryKin
     return status;
 }
 
-static ww_status read_linked(const ToolResult *linked, BinaryKind kind, Liberties liberties,
-                             Binary **result, ww_error *error) {
+/* Completes `parts` from the inputs and the linker's output. */
+static ww_status assemble(const Binary *const *inputs, size_t count, const ToolResult *linked,
+                          BinaryParts parts, Binary **result, ww_error *error) {
     const char *line_end = strchr(linked->output, '\n');
     size_t line_size = line_end ? line_end + 1 - linked->output : 0;
-    json_t *kernels = json_loadb(linked->output, line_size, 0, NULL);
-    if (!kernels)
+    parts.kernels = json_loadb(linked->output, line_size, 0, NULL);
+    if (!parts.kernels)
         return error_set(error, WW_ERROR_SYSTEM, LINKER " wrote no list of kernels");
-    return binary_create(kind, liberties, kernels, linked->output + line_size,
-                         linked->output_size - line_size, result, error);
+    parts.code = linked->output + line_size;
+    parts.code_size = linked->output_size - line_size;
+    VECTOR(CompileSource) sources = {0};
+    bool listed = true;
+    for (size_t i = 0; i < count; i++)
+        for (size_t s = 0; listed && s < inputs[i]->source_count; s++)
+            listed = vector_push(&sources, inputs[i]->sources[s]);
+    parts.sources = sources.items;
+    parts.source_count = sources.count;
+    ww_status status = listed ? binary_create(&parts, result, error) : error_no_memory(error);
+    free(sources.items);
+    json_decref(parts.kernels);
+    return status;
 }
 
 ww_status compile_link(const Binary *const *inputs, size_t count, const char *options,
@@ -224,7 +241,8 @@ ww_status compile_link(const Binary *const *inputs, size_t count, const char *op
     if (status == WW_OK)
         status = run_linker(inputs, count, kind, liberties, &linked, &error);
     if (status == WW_OK)
-        status = read_linked(&linked, kind, liberties, result, &error);
+        status = assemble(inputs, count, &linked,
+                          (BinaryParts){.kind = kind, .liberties = liberties}, result, &error);
     append_to_log(log, "", linked.diagnostics, "");
     tool_result_free(&linked);
     options_free(&parsed);
@@ -234,7 +252,7 @@ ww_status compile_link(const Binary *const *inputs, size_t count, const char *op
 ww_status compile_executable(CompileSource source, const char *options, Binary **executable,
                              char **log) {
     Binary *object = NULL;
-    ww_status status = compile_object(source, NULL, 0, options, &object, log);
+    ww_status status = compile_object(&source, 1, options, &object, log);
     if (status == WW_OK)
         status = compile_link(&(const Binary *){object}, 1, NULL, executable, log);
     binary_free(object);

@@ -17,20 +17,13 @@
     EXTENSION(cl_khr_int64_extended_atomics)                                                       \
     EXTENSION(cl_khr_3d_image_writes)
 
-/* Where headers that are passed in memory seem to be. No such folder needs to exist. */
-#define COMPILE_HEADER_FOLDER "/warpwise-headers"
-
-typedef struct {
-    const char *name; /* of a header: what #include calls it */
-    const char *text;
-} CompileSource;
-
 /* These functions append the tools' diagnostics, and the cause of any failure, to *log, which is
    NULL or a string that the caller frees. `options` are OpenCL's, or NULL. They return
    WW_ERROR_ARGUMENT for bad options and WW_ERROR_INPUT for a bad program. */
 
-ww_status compile_object(CompileSource source, const CompileSource *headers, size_t header_count,
-                         const char *options, Binary **object, char **log);
+/* The first source is the program, and the others are headers that it may include. */
+ww_status compile_object(const CompileSource *sources, size_t count, const char *options,
+                         Binary **object, char **log);
 
 /* Makes an executable or, with -create-library, a library. */
 ww_status compile_link(const Binary *const *inputs, size_t count, const char *options,

@@ -1,8 +1,6 @@
 /* Building, compiling and linking. They finish before they return, but run without the lock. */
 #include "opencl/program.h"
 
-#include <stdio.h>
-
 typedef void(CL_CALLBACK *BuildCallback)(cl_program, void *);
 
 typedef struct {
@@ -23,11 +21,6 @@ static const char *copy_text(cl_program program, const char *text) {
     return arena_strndup(&program->object.arena, text, strlen(text));
 }
 
-static bool keep_text(cl_program program, const char *file, const char *name, const char *text) {
-    RtSource copy = {copy_text(program, file), copy_text(program, name), copy_text(program, text)};
-    return copy.file && copy.name && copy.text && vector_push(&program->texts, copy);
-}
-
 static cl_int begin_build(cl_program program, const char *options) {
     REQUIRE(program->status != CL_BUILD_IN_PROGRESS && !program->kernel_objects &&
                 !program->link_readers,
@@ -40,9 +33,6 @@ static cl_int begin_build(cl_program program, const char *options) {
     if (program->source.text) {
         binary_free(program->binary);
         program->binary = NULL;
-        program->texts.count = 0;
-        RtSource own = {program->source.name, program->source.name, program->source.text};
-        REQUIRE(vector_push(&program->texts, own), CL_OUT_OF_HOST_MEMORY);
     }
     program->status = CL_BUILD_IN_PROGRESS;
     object_hold(program);
@@ -50,17 +40,23 @@ static cl_int begin_build(cl_program program, const char *options) {
 }
 
 static ww_status load_module(cl_program program, char **log) {
+    const Binary *binary = program->binary;
+    RtSource *sources = calloc(binary->source_count + 1, sizeof *sources);
+    REQUIRE(sources, WW_ERROR_MEMORY);
+    for (size_t i = 0; i < binary->source_count; i++)
+        sources[i] = (RtSource){.file = binary->sources[i].name, .text = binary->sources[i].text};
     RtModuleText text = {.api = RT_API_OPENCL,
-                         .name = program->source.name ? program->source.name : "program",
-                         .texts = &program->binary->code,
+                         .name = binary->source_count ? sources[0].file : "program",
+                         .texts = &binary->code,
                          .text_count = 1,
-                         .sources = program->texts.items,
-                         .source_count = program->texts.count};
+                         .sources = sources,
+                         .source_count = binary->source_count};
     ww_error error;
-    if (ww_rt_module_load(&text, &program->module, &error) == WW_OK)
-        return WW_OK;
-    compile_log_error(&error, log);
-    return WW_ERROR_INPUT;
+    ww_status status = ww_rt_module_load(&text, &program->module, &error);
+    free(sources);
+    if (status != WW_OK)
+        compile_log_error(&error, log);
+    return status == WW_OK ? WW_OK : WW_ERROR_INPUT;
 }
 
 static cl_int end_build(cl_program program, Build *build) {
@@ -109,22 +105,17 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     return end_build(program, &build);
 }
 
-/* The copies stay valid without the lock. */
-static CompileSource *keep_headers(cl_program program, cl_uint count, const cl_program *headers,
+/* The program's source, then copies of the headers, which stay valid without the lock. */
+static CompileSource *list_sources(cl_program program, cl_uint count, const cl_program *headers,
                                    const char **names) {
-    CompileSource *kept = arena_alloc(&program->object.arena, count + 1, sizeof *kept);
-    for (cl_uint i = 0; kept && i < count; i++) {
-        char *path;
-        if (asprintf(&path, COMPILE_HEADER_FOLDER "/%s", names[i]) < 0)
-            return NULL;
-        bool is_kept = keep_text(program, path, names[i], headers[i]->source.text);
-        free(path);
-        if (!is_kept)
-            return NULL;
-        const RtSource *text = &program->texts.items[program->texts.count - 1];
-        kept[i] = (CompileSource){text->name, text->text};
+    CompileSource *sources = arena_alloc(&program->object.arena, count + 1, sizeof *sources);
+    REQUIRE(sources, NULL);
+    sources[0] = program->source;
+    for (cl_uint i = 0; i < count; i++) {
+        sources[i + 1] = (CompileSource){names[i], copy_text(program, headers[i]->source.text)};
+        REQUIRE(sources[i + 1].text, NULL);
     }
-    return kept;
+    return sources;
 }
 
 cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
@@ -145,32 +136,26 @@ cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device
     }
     REQUIRE(program->source.text, CL_INVALID_OPERATION);
     TRY(begin_build(program, options));
-    const CompileSource *headers =
-        keep_headers(program, count, input_headers, header_include_names);
+    const CompileSource *sources =
+        list_sources(program, count, input_headers, header_include_names);
     api_unlock();
-    if (headers)
-        build.status =
-            compile_object(program->source, headers, count, options, &build.binary, &build.log);
+    if (sources)
+        build.status = compile_object(sources, count + 1, options, &build.binary, &build.log);
     api_lock();
     return end_build(program, &build);
 }
 
 static void link_inputs(cl_program program, cl_uint count, const cl_program *inputs, Build *build) {
     const Binary **binaries = arena_alloc(&program->object.arena, count, sizeof(const Binary *));
-    bool ready = binaries;
+    if (!binaries)
+        return;
     for (cl_uint i = 0; i < count; i++) {
-        cl_program input = object_hold(inputs[i]);
-        input->link_readers++;
-        if (ready)
-            binaries[i] = input->binary;
-        for (const RtSource *text = input->texts.items;
-             ready && text != input->texts.items + input->texts.count; text++)
-            ready = keep_text(program, text->file, text->name, text->text);
+        object_hold(inputs[i]);
+        inputs[i]->link_readers++;
+        binaries[i] = inputs[i]->binary;
     }
     api_unlock();
-    if (ready)
-        build->status =
-            compile_link(binaries, count, program->options, &build->binary, &build->log);
+    build->status = compile_link(binaries, count, program->options, &build->binary, &build->log);
     api_lock();
     for (cl_uint i = 0; i < count; i++) {
         inputs[i]->link_readers--;

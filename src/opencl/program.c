@@ -7,7 +7,6 @@ static void destroy_program(void *object) {
         ww_rt_module_free(program->module);
     binary_free(program->binary);
     free(program->log);
-    free(program->texts.items);
 }
 
 const ObjectClass program_class = {CL_INVALID_PROGRAM, destroy_program};

@@ -2,15 +2,12 @@
 #ifndef WW_OPENCL_PROGRAM_H
 #define WW_OPENCL_PROGRAM_H
 
-#include "base/vector.h"
 #include "compile/compile.h"
 #include "opencl/device.h"
 
 struct _cl_program {
     Object object;
     CompileSource source; /* no text, if it was made from a binary or by linking */
-    /* For reports: the text of its source and headers, or of those it was linked from. */
-    VECTOR(RtSource) texts;
     cl_build_status status;
     const char *options;
     char *log;

@@ -1,18 +1,20 @@
-/* Integer functions that libclc lacks, or that PTX has an instruction for. */
+/* Integer functions that libclc lacks, or makes slower than a GPU has them. */
 #include "builtin.h"
 
-BINARY(int, mul24, int, int, INSTRUCTION2(int, "r", "mul24.lo.s32", x, y))
-BINARY(uint, mul24, uint, uint, INSTRUCTION2(uint, "r", "mul24.lo.u32", x, y))
-
-#define MULTIPLY_ADD_24(T, type)                                                                   \
-    static BUILTIN T multiply_add_24(T x, T y, T z) {                                              \
-        T sum;                                                                                     \
-        __asm__("mad24.lo." type " %0, %1, %2, %3;" : "=r"(sum) : "r"(x), "r"(y), "r"(z));         \
-        return sum;                                                                                \
-    }                                                                                              \
-    TERNARY(T, mad24, multiply_add_24(x, y, z))
-MULTIPLY_ADD_24(int, "s32")
-MULTIPLY_ADD_24(uint, "u32")
+/* GPUs no longer have mul24: NVIDIA's assembler extends each factor, once however often it is used,
+   and multiplies in full. Written that way, it gets the same time here. */
+static BUILTIN uint low_24(uint x) { return x & 0xffffff; }
+static BUILTIN uint low_24(int x) {
+    if (__builtin_constant_p(x))
+        return (int)((uint)x << 8) >> 8;
+    uint extended; /* the top byte takes the sign of the one below */
+    __asm__("prmt.b32 %0, %1, 0, 0xa210;" : "=r"(extended) : "r"(x));
+    return extended;
+}
+BINARY(int, mul24, int, int, low_24(x) * low_24(y))
+BINARY(uint, mul24, uint, uint, low_24(x) * low_24(y))
+TERNARY(int, mad24, (uint)mul24(x, y) + z)
+TERNARY(uint, mad24, mul24(x, y) + z)
 
 BINARY(int, mul_hi, int, int, __nvvm_mulhi_i(x, y))
 BINARY(uint, mul_hi, uint, uint, __nvvm_mulhi_ui(x, y))
