@@ -17,7 +17,8 @@ static bool is_used(const PtxInstruction *instruction, const bool *register_is_r
 
 static Site classify(const PtxInstruction *instruction, bool result_is_used) {
     const PtxForm *form = instruction->form;
-    bool is_atomic = !strncmp(form->name, "atom_", 5) || !strncmp(form->name, "red_", 4);
+    bool is_atomic = !strncmp(form->name, "atom_", 5) || !strncmp(form->name, "red_", 4) ||
+                     !strncmp(form->name, "cp_reduce_", 10);
     return (Site){.is_atomic = is_atomic,
                   .is_swap = form->id == PTX_FORM_atom_cas,
                   .is_strong = is_atomic || instruction->order != PTX_ORDER_WEAK,

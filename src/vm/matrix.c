@@ -5,6 +5,8 @@
 #include "vm/rounding.h"
 #include "vm/tensor_core.h"
 
+#include <string.h>
+
 /* How many operands, from `first`, were written as one vector. */
 static unsigned vector_length(const PtxInstruction *instruction, unsigned first) {
     unsigned end = first;
@@ -124,6 +126,15 @@ static bool describe_stored(Warp *warp, const Site *site, FragmentRole role, uns
     return true;
 }
 
+/* With a constant `size`, each lane is one move. */
+static inline void copy_lanes(const Access *access, size_t size, uint64_t *values, unsigned byte) {
+    FOR_EACH_LANE (lane, access->lanes) {
+        uint8_t *part = (uint8_t *)&values[lane] + byte, *host = access->hosts[lane];
+        memcpy(access->kind == VM_ACCESS_READ ? part : host,
+               access->kind == VM_ACCESS_READ ? host : part, size);
+    }
+}
+
 static void transfer(Warp *warp, const Site *site, const Stored *stored, VmAccessKind kind,
                      FragmentRegisters *registers) {
     const Fragment *fragment = &stored->fragment;
@@ -142,11 +153,11 @@ static void transfer(Warp *warp, const Site *site, const Stored *stored, VmAcces
             return;
         uint64_t *values = registers->of[e / fragment->per_register];
         unsigned byte = e % fragment->per_register * fragment->bits / 8;
-        FOR_EACH_LANE (lane, warp->active) {
-            if (kind == VM_ACCESS_READ)
-                access_read(&access, lane, (uint8_t *)&values[lane] + byte);
-            else
-                access_write(&access, lane, (uint8_t *)&values[lane] + byte);
+        switch (access.bytes) {
+        case 1: copy_lanes(&access, 1, values, byte); break;
+        case 2: copy_lanes(&access, 2, values, byte); break;
+        case 4: copy_lanes(&access, 4, values, byte); break;
+        default: copy_lanes(&access, 8, values, byte); break;
         }
     }
 }

@@ -110,15 +110,16 @@ static void multiply_in_single(const Matrices *x, bool adds_first) {
         }
 }
 
-/* The power of two that x's exponent field stands for, in a type whose normal values start at
-   `least`; 0 for 0. */
-LANE_INLINE double scale_of(double x, double least) {
-    double power = lane_to_F64(lane_from_F64(x) & lane_from_F64(INFINITY));
-    return x == 0 ? 0 : LANE_MAX(LANE_MIN(power, 0x1p128), least);
+/* What x's exponent field stands for, in a type whose normal values start at 2^least. */
+LANE_INLINE int32_t exponent_of(double x, int32_t least) {
+    int32_t exponent = (int32_t)(lane_from_F64(x) >> 52 & 0x7ff) - 1023;
+    return exponent == -1023 ? exponent : LANE_MAX(LANE_MIN(exponent, 128), least);
 }
 
-static double least_normal(PtxType type) {
-    return type == PTX_BF16 || type == PTX_TF32 || type == PTX_F32 ? 0x1p-126 : 0x1p-14;
+static int32_t least_exponent(PtxType type) { return type == PTX_F16 ? -14 : -126; }
+
+LANE_INLINE double power_of_two(int32_t exponent) {
+    return lane_to_F64((uint64_t)(exponent + 1023) << 52);
 }
 
 LANE_INLINE double round_to_half(double x) {
@@ -131,41 +132,53 @@ LANE_INLINE double truncate_to_single(double x) {
     return lane_to_F32(lane_from_F32(nearest) - is_above);
 }
 
+typedef double Strip __attribute__((vector_size(STRIP * sizeof(double)), aligned(8)));
+typedef int32_t ExponentStrip __attribute__((vector_size(STRIP * sizeof(int32_t)), aligned(4)));
+
 /* One pass of the hardware's adder, over the terms p with (p & mask) == chosen. Exact products and
-   the sum so far are aligned to the largest exponent among them, cut off 25 bits below it, and
+   the sum so far are aligned to the largest exponent among them, cut off KEPT_BITS below it, and
    added. An f32 total is truncated, and an f16 one rounded. */
 FOR_EACH_UNIT static void add_aligned(const Matrices *x, PtxType factor, PtxType total,
                                       unsigned mask, unsigned chosen) {
-    double a_scales[MAX_FLOAT_ELEMENTS], b_scales[MAX_FLOAT_ELEMENTS];
-    double least_factor = least_normal(factor), least_total = least_normal(total);
-    for (unsigned i = 0; i < x->m * x->k; i++)
-        a_scales[i] = scale_of(x->a[i], least_factor);
-    for (unsigned i = 0; i < x->k * x->n; i++)
-        b_scales[i] = scale_of(x->b[i], least_factor);
+    enum { KEPT_BITS = 25, LOWEST_EXPONENT = -133 };
+    size_t m = x->m, n = x->n, k = x->k;
+    int32_t of_a[MAX_FLOAT_ELEMENTS], of_b[MAX_FLOAT_ELEMENTS], largest[MAX_SUMS];
+    double units[MAX_SUMS], to_units[MAX_SUMS];
+    for (size_t i = 0; i < m * k; i++)
+        of_a[i] = exponent_of(x->a[i], least_exponent(factor));
+    for (size_t i = 0; i < k * n; i++)
+        of_b[i] = exponent_of(x->b[i], least_exponent(factor));
+    for (size_t i = 0; i < m * n; i++)
+        largest[i] = LANE_MAX(exponent_of(x->sums[i], least_exponent(total)), LOWEST_EXPONENT);
 
-#define TERMS                                                                                      \
-    for (unsigned p = 0; p < x->k; p++)                                                            \
-        if ((p & mask) == chosen)
-#define COLUMNS                                                                                    \
-    _Pragma("clang loop vectorize(assume_safety) unroll(disable)") for (size_t j = 0; j < STRIP;   \
-                                                                        j++)
-    for (size_t start = 0; start < (size_t)x->m * x->n; start += STRIP) {
-        size_t row = start / x->n * x->k, column = start % x->n;
-        double *sums = x->sums + start, largest[STRIP], to_units[STRIP], units[STRIP];
-        COLUMNS largest[j] = LANE_MAX(scale_of(sums[j], least_total), 0x1p-133);
-        TERMS COLUMNS largest[j] =
-            LANE_MAX(a_scales[row + p] * b_scales[p * x->n + column + j], largest[j]);
-        COLUMNS to_units[j] = 0x1p25 / largest[j], units[j] = trunc(sums[j] * to_units[j]);
-        TERMS COLUMNS units[j] += trunc(x->a[row + p] * x->b[p * x->n + column + j] * to_units[j]);
-        COLUMNS units[j] *= largest[j] * 0x1p-25;
-        /* Adding 0 turns -0, which the hardware never gives, into 0. */
-        if (total == PTX_F16)
-            COLUMNS sums[j] = round_to_half(units[j]) + 0.0;
-        else
-            COLUMNS sums[j] = truncate_to_single(units[j]) + 0.0;
+#define FOR_EACH_STRIP                                                                             \
+    for (size_t i = 0; i < m; i++)                                                                 \
+        for (size_t j = 0; j < n; j += STRIP)
+#define FOR_EACH_TERM for (size_t p = chosen; p < k; p = ((p | mask) + 1 & ~(size_t)mask) | chosen)
+    FOR_EACH_STRIP {
+        ExponentStrip most = *(ExponentStrip *)&largest[i * n + j];
+        FOR_EACH_TERM most =
+            __builtin_elementwise_max(most, of_a[i * k + p] + *(ExponentStrip *)&of_b[p * n + j]);
+        *(ExponentStrip *)&largest[i * n + j] = most;
     }
-#undef COLUMNS
-#undef TERMS
+    for (size_t i = 0; i < m * n; i++) {
+        to_units[i] = power_of_two(KEPT_BITS - largest[i]);
+        units[i] = trunc(x->sums[i] * to_units[i]);
+    }
+    FOR_EACH_STRIP {
+        Strip sum = *(Strip *)&units[i * n + j], scale = *(Strip *)&to_units[i * n + j];
+        FOR_EACH_TERM sum +=
+            __builtin_elementwise_trunc(x->a[i * k + p] * *(const Strip *)&x->b[p * n + j] * scale);
+        *(Strip *)&units[i * n + j] = sum;
+    }
+#undef FOR_EACH_TERM
+#undef FOR_EACH_STRIP
+
+    for (size_t i = 0; i < m * n; i++) {
+        double sum = units[i] * power_of_two(largest[i] - KEPT_BITS);
+        /* Adding 0 turns -0, which the hardware never gives, into 0. */
+        x->sums[i] = (total == PTX_F16 ? round_to_half(sum) : truncate_to_single(sum)) + 0.0;
+    }
 }
 
 /* 8-bit floats go through the f16 unit in two passes, from zero; C is added afterwards. */

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 
 U64 = np.uint64
+SEED = 2
 # Exponent and fraction bits.
 FLOATS = {
     "f16": (5, 10),
@@ -27,9 +28,8 @@ def width(kind):
 
 def noise(seed, count):
     """SplitMix64, as NumPy's own generators may change between its versions."""
-    x = (np.arange(count, dtype=U64) + U64(zlib.crc32(seed.encode()) << 24)) * U64(
-        0x9E3779B97F4A7C15
-    )
+    start = U64(zlib.crc32(seed.encode(), SEED) << 24)
+    x = (start + np.arange(count, dtype=U64)) * U64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> U64(30))) * U64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> U64(27))) * U64(0x94D049BB133111EB)
     return x ^ (x >> U64(31))
@@ -71,7 +71,9 @@ def float_edges(exponent_bits, fraction_bits):
     # Around the limits of every narrower type, and the ties beside them.
     for exponent in (7, 8, 9, 15, 16, 31, 32, 63, 64, 128, -6, -10, -14, -17, -24, -25, -126, -150):
         if abs(exponent) <= bias:
-            steps = [0, 1, -1] + [-(normal >> kept) for kept in (3, 4, 8, 11, 24) if normal >> kept]
+            steps = [0, 1, -1] + [
+                -(normal >> kept) for kept in (3, 4, 8, 11, 23, 24) if normal >> kept
+            ]
             edges += [s + power(exponent) + step for step in steps for s in (0, sign)]
     return [edge % (2 * sign) for edge in edges]
 
