@@ -15,7 +15,14 @@ static bool is_used(const PtxInstruction *instruction, const bool *register_is_r
     return false;
 }
 
-static Site classify(const PtxInstruction *instruction, bool result_is_used) {
+/* CUB's merges and exchanges load one item past their data by design. */
+static bool is_in_cub(const PtxKernel *kernel, const PtxInstruction *instruction) {
+    const char *file = ptx_file_name(kernel->module, instruction->location);
+    return file ? strstr(file, "/cub/") : strstr(kernel->entry->name, "N3cub");
+}
+
+static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction,
+                     bool result_is_used) {
     const PtxForm *form = instruction->form;
     bool is_atomic = !strncmp(form->name, "atom_", 5) || !strncmp(form->name, "red_", 4) ||
                      !strncmp(form->name, "cp_reduce_", 10);
@@ -24,7 +31,8 @@ static Site classify(const PtxInstruction *instruction, bool result_is_used) {
                   .is_strong = is_atomic || instruction->order != PTX_ORDER_WEAK,
                   .is_group_wide = instruction->scope == PTX_SCOPE_CTA,
                   .result_is_used = result_is_used,
-                  .only_overwrites = form->id == PTX_FORM_atom_exch && !result_is_used};
+                  .only_overwrites = form->id == PTX_FORM_atom_exch && !result_is_used,
+                  .reads_ahead = form->cost == COST_LOAD && is_in_cub(kernel, instruction)};
 }
 
 static Site *classify_sites(const PtxKernel *kernel) {
@@ -41,7 +49,7 @@ static Site *classify_sites(const PtxKernel *kernel) {
             if (code[i].sources[s].kind == PTX_OPERAND_REGISTER)
                 register_is_read[code[i].sources[s].index] = true;
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
-        sites[i] = classify(&code[i], is_used(&code[i], register_is_read));
+        sites[i] = classify(kernel, &code[i], is_used(&code[i], register_is_read));
     free(register_is_read);
     return sites;
 }
@@ -82,10 +90,11 @@ static void end_group(void *self, void *watch, const VmGroupTotals *totals) {
 
 /* A read counts only if none of its bytes was written: wide loads take in padding. */
 static void check_written(CheckedGroup *group, const VmAccess *access) {
-    const WrittenMap *map =
-        access->space == PTX_SPACE_SHARED ? &group->shared_written : group->checker->global_written;
-    bool reads = access->kind != VM_ACCESS_WRITE &&
-                 !group->checker->sites[access->instruction].only_overwrites;
+    const Site *site = &group->checker->sites[access->instruction];
+    bool is_shared = access->space == PTX_SPACE_SHARED;
+    const WrittenMap *map = is_shared ? &group->shared_written : group->checker->global_written;
+    bool reads = access->kind != VM_ACCESS_WRITE && !site->only_overwrites &&
+                 !(is_shared && site->reads_ahead);
     for (LaneMask rest = access->lanes; rest; rest &= rest - 1) {
         unsigned lane = __builtin_ctz(rest);
         if (reads && !written_any(map, access->addresses[lane], access->bytes))

@@ -7,10 +7,9 @@
 
 enum { CHECKER_BUDGET_BYTES = 256 << 20, CHECKER_MAX_FINDINGS = 64 };
 
-/* `fault` is the later access of a race, or the read; its message says what that access did. */
 typedef struct {
-    VmFault fault;
-    VmFault other; /* of a race: the earlier access */
+    VmFault fault; /* the read of unwritten memory, or the later access of a race */
+    VmFault other; /* of a race: the earlier access, whose message is only its kind */
 } Finding;
 
 typedef struct {

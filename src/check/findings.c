@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+static const char *const NOUNS[] = {
+    [VM_ACCESS_READ] = "read", [VM_ACCESS_WRITE] = "write", [VM_ACCESS_ATOMIC] = "atomic update"};
+
 static void split_index(uint64_t index, const uint32_t sizes[3], uint32_t position[3]) {
     for (int axis = 0; axis < 3; axis++) {
         position[axis] = index % sizes[axis];
@@ -10,13 +13,10 @@ static void split_index(uint64_t index, const uint32_t sizes[3], uint32_t positi
 }
 
 static VmFault describe(const Checker *checker, Stamp who) {
-    static const char *const VERBS[] = {[VM_ACCESS_READ] = "reads",
-                                        [VM_ACCESS_WRITE] = "writes",
-                                        [VM_ACCESS_ATOMIC] = "atomically updates"};
     VmFault fault = {.instruction = who.instruction};
     split_index(who.group, checker->launch->grid, fault.group);
     split_index(who.thread, checker->launch->block, fault.thread);
-    snprintf(fault.message, sizeof fault.message, "%s", VERBS[who.kind]);
+    snprintf(fault.message, sizeof fault.message, "%s", NOUNS[who.kind]);
     return fault;
 }
 
@@ -29,6 +29,13 @@ static Finding *add(CheckedGroup *group, VmFaultKind kind, const VmAccess *acces
     finding->fault.kind = kind;
     finding->fault.space = access->space;
     finding->fault.address = access->addresses[lane];
+    char place[64] = "of global memory";
+    if (access->space == PTX_SPACE_SHARED) /* OpenCL, whose barriers are strict, calls it local */
+        snprintf(place, sizeof place, "at offset %lu of %s memory", finding->fault.address,
+                 checker->launch->strict_barriers ? "local" : "shared");
+    snprintf(finding->fault.message, sizeof finding->fault.message, "%u-byte %s %s%s",
+             access->bytes, NOUNS[access->kind], place,
+             kind == VM_FAULT_RACE ? "" : " that nothing wrote");
     return finding;
 }
 

@@ -74,7 +74,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
     TRY(create_storage(context, flags, shape, &descriptor, host_pointer, &image));
     descriptor.address = (uintptr_t)image->data;
     image->image = descriptor;
-    if (ww_rt_allocate(RT_MEMORY_DEVICE, sizeof descriptor, 0, &image->descriptor_on_device,
+    if (ww_rt_allocate(RT_MEMORY_MANAGED, sizeof descriptor, 0, &image->descriptor_on_device,
                        NULL) != WW_OK) {
         object_release(&memory_class, image);
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -11,7 +11,7 @@ enum { MAX_PRINTED = 20, MAX_RECORDED = 1000, NULL_PAGE_BYTES = 1024 * 1024, PAR
 
 typedef struct {
     uint32_t kernel; /* its name in the log */
-    PtxLocation location;
+    PtxLocation location, rival;
     VmFaultKind kind;
     FaultRecord *record; /* NULL outside a run */
 } Seen;
@@ -49,7 +49,7 @@ static void describe_buffer(const RtLaunch *launch, const NearbyBuffer *buffer, 
 
 static void explain(const RtLaunch *launch, const VmFault *fault, char text[PART_SIZE]) {
     bool is_access = fault->kind == VM_FAULT_OUT_OF_BOUNDS || fault->kind == VM_FAULT_MISALIGNED ||
-                     fault->kind == VM_FAULT_RACE;
+                     fault->kind == VM_FAULT_RACE || fault->kind == VM_FAULT_UNINITIALISED;
     bool is_global = fault->space == PTX_SPACE_GLOBAL || fault->space == PTX_SPACE_CONST ||
                      fault->space == PTX_SPACE_GENERIC;
     NearbyBuffer buffer;
@@ -66,23 +66,6 @@ static void explain(const RtLaunch *launch, const VmFault *fault, char text[PART
                                                   : "not device memory; a host pointer?");
 }
 
-static void describe(const RtLaunch *launch, const VmFault *fault, char text[FAULT_MESSAGE_SIZE]) {
-    char explanation[PART_SIZE], who[PART_SIZE];
-    explain(launch, fault, explanation);
-    const uint32_t *group = fault->group, *thread = fault->thread;
-    if (launch->kernel->module->api == RT_API_CUDA) {
-        snprintf(who, sizeof who, "thread (%u,%u,%u) of block (%u,%u,%u)", thread[0], thread[1],
-                 thread[2], group[0], group[1], group[2]);
-    } else {
-        uint64_t id[3];
-        for (int i = 0; i < 3; i++)
-            id[i] = launch->envregs[3 + i] + (uint64_t)group[i] * launch->block[i] + thread[i];
-        snprintf(who, sizeof who, "work-item (%lu,%lu,%lu) in group (%u,%u,%u)", id[0], id[1],
-                 id[2], group[0], group[1], group[2]);
-    }
-    snprintf(text, FAULT_MESSAGE_SIZE, "%s: %s%s", who, fault->message, explanation);
-}
-
 /* Inlined library code is blamed on the line of the program that called it. */
 static PtxLocation locate(const RtKernel *kernel, const VmFault *fault) {
     if (fault->instruction >= kernel->ptx->instruction_count)
@@ -96,15 +79,56 @@ static PtxLocation locate(const RtKernel *kernel, const VmFault *fault) {
                : own;
 }
 
+static void name_thread(const RtLaunch *launch, const VmFault *fault, char who[PART_SIZE]) {
+    const uint32_t *group = fault->group, *thread = fault->thread;
+    if (launch->kernel->module->api == RT_API_CUDA) {
+        snprintf(who, PART_SIZE, "thread (%u,%u,%u) of block (%u,%u,%u)", thread[0], thread[1],
+                 thread[2], group[0], group[1], group[2]);
+        return;
+    }
+    uint64_t id[3];
+    for (int i = 0; i < 3; i++)
+        id[i] = launch->envregs[3 + i] + (uint64_t)group[i] * launch->block[i] + thread[i];
+    snprintf(who, PART_SIZE, "work-item (%lu,%lu,%lu) in group (%u,%u,%u)", id[0], id[1], id[2],
+             group[0], group[1], group[2]);
+}
+
+static void describe_rival(const RtLaunch *launch, const VmFault *rival, char *text, size_t size) {
+    char who[PART_SIZE], where[PART_SIZE] = "";
+    name_thread(launch, rival, who);
+    PtxLocation location = locate(launch->kernel, rival);
+    const char *file = ptx_file_name(launch->kernel->module->ptx, location);
+    if (file)
+        snprintf(where, sizeof where, " at %s:%u",
+                 basename(module_file_title(launch->kernel->module, file)), location.line);
+    snprintf(text, size, "; it races with the %s%s by %s", rival->message, where, who);
+}
+
+static void describe(const RtLaunch *launch, const VmFault *fault, const VmFault *rival,
+                     char text[FAULT_MESSAGE_SIZE]) {
+    char explanation[PART_SIZE], who[PART_SIZE];
+    explain(launch, fault, explanation);
+    name_thread(launch, fault, who);
+    snprintf(text, FAULT_MESSAGE_SIZE, "%s: %s%s", who, fault->message, explanation);
+    if (rival)
+        describe_rival(launch, rival, text + strlen(text), FAULT_MESSAGE_SIZE - strlen(text));
+}
+
+static bool same_line(PtxLocation a, PtxLocation b) { return a.file == b.file && a.line == b.line; }
+
+/* A race is the same whichever access came first. */
+static bool same_place(const Seen *a, const Seen *b) {
+    return (same_line(a->location, b->location) && same_line(a->rival, b->rival)) ||
+           (same_line(a->location, b->rival) && same_line(a->rival, b->location));
+}
+
 static bool count_repeat(const Seen *fault) {
     if (seen_generation != ww_log_generation()) {
         seen_generation = ww_log_generation();
         seen.count = 0;
     }
     for (const Seen *old = seen.items; old < seen.items + seen.count; old++) {
-        if (old->kernel == fault->kernel && old->kind == fault->kind &&
-            old->location.file == fault->location.file &&
-            old->location.line == fault->location.line) {
+        if (old->kernel == fault->kernel && old->kind == fault->kind && same_place(old, fault)) {
             if (old->record)
                 old->record->count++;
             return true;
@@ -126,9 +150,10 @@ static void print(const RtKernel *kernel, const char *file, const FaultRecord *f
     funlockfile(stderr);
 }
 
-void fault_report(const RtLaunch *launch, const VmFault *fault) {
+void fault_report(const RtLaunch *launch, const VmFault *fault, const VmFault *rival) {
     RtKernel *kernel = launch->kernel;
-    Seen entry = {kernel->record->name, locate(kernel, fault), fault->kind, NULL};
+    Seen entry = {kernel->record->name, locate(kernel, fault),
+                  rival ? locate(kernel, rival) : (PtxLocation){0}, fault->kind, NULL};
     if (count_repeat(&entry) || seen.count == MAX_RECORDED)
         return;
     const char *file = ptx_file_name(kernel->module->ptx, entry.location);
@@ -140,7 +165,7 @@ void fault_report(const RtLaunch *launch, const VmFault *fault) {
     memcpy(record.group, fault->group, sizeof record.group);
     memcpy(record.thread, fault->thread, sizeof record.thread);
     snprintf(record.kind, sizeof record.kind, "%s", vm_fault_name(fault->kind));
-    describe(launch, fault, record.message);
+    describe(launch, fault, rival, record.message);
     entry.record = ww_log_keep(RECORD_FAULT, sizeof record);
     if (entry.record)
         *entry.record = record;

@@ -4,7 +4,8 @@
 #include "runtime/loaded.h"
 
 /* Prints and records a fault, or counts it if that line of that kernel has had it before. The
-   caller holds the device lock, and the kernel has its record. */
-void fault_report(const RtLaunch *launch, const VmFault *fault);
+   caller holds the device lock, and the kernel has its record. `rival` is the other access of a
+   race, and else NULL. */
+void fault_report(const RtLaunch *launch, const VmFault *fault, const VmFault *rival);
 
 #endif

@@ -1,4 +1,5 @@
 #include "runtime/buffers.h"
+#include "runtime/checks.h"
 #include "runtime/faults.h"
 #include "runtime/host_functions.h"
 #include "runtime/inspector.h"
@@ -79,14 +80,18 @@ static void inspect(const RtLaunch *request, RtApi api, const VmLaunch *launch,
 static ww_status execute(const RtLaunch *request, VmLaunch *launch, VmOutcome *outcome,
                          ww_error *error) {
     kernel_output_flush();
-    ww_status status = vm_run(launch, outcome, error);
+    ww_status status = checks_begin(request, launch, error);
+    if (status != WW_OK)
+        return status;
+    status = vm_run(launch, outcome, error);
     kernel_output_gather();
+    checks_end(request);
     if (status == WW_OK && outcome->fault.kind != VM_FAULT_NONE) {
         kernel_output_flush();
         /* The groups that ran may have needed the ones that were left out. */
         if (launch->only_groups)
             ww_rt_warn("a fault under --estimate may come from skipped groups; run without it");
-        fault_report(request, &outcome->fault);
+        fault_report(request, &outcome->fault, NULL);
     }
     return status;
 }

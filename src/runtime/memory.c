@@ -1,5 +1,6 @@
 #include "runtime/address_space.h"
 #include "runtime/buffers.h"
+#include "runtime/checks.h"
 #include "runtime/state.h"
 
 #include <search.h>
@@ -71,6 +72,8 @@ ww_status buffer_allocate(RtMemoryKind kind, uint64_t size, uint32_t flags, cons
         return error_no_memory(error);
     }
     memory.device_bytes += device_bytes;
+    if (kind != RT_MEMORY_DEVICE || label) /* we would not see it being written */
+        checks_note_written((void *)start, size);
     *pointer = (void *)start;
     return WW_OK;
 }
@@ -110,6 +113,7 @@ bool buffer_free(void *pointer) {
         memory.device_bytes -= buffer->allocation.size;
     if (buffer->allocation.kind != RT_MEMORY_REGISTERED)
         address_space_return(start_of(buffer), buffer->allocation.size);
+    checks_note_freed(pointer, buffer->allocation.size);
     memory.freed[memory.free_count++ % REMEMBERED_FREES] = *buffer;
     free(buffer);
     return true;

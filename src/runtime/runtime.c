@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "runtime/address_space.h"
+#include "runtime/checks.h"
 #include "runtime/state.h"
 #include "runtime/variables.h"
 
@@ -130,7 +131,8 @@ static void start(void) {
     ww_clock_enter();
     ww_error error;
     has_started = read_options(&error) == WW_OK && load_gpus(&error) == WW_OK &&
-                  address_space_reserve(runtime.gpus[0].device_memory, &error) == WW_OK;
+                  address_space_reserve(runtime.gpus[0].device_memory, &error) == WW_OK &&
+                  checks_start(&error) == WW_OK;
     if (has_started) {
         describe_device(&runtime.gpus[0]);
         pthread_atfork(lock_all, unlock_all, unlock_all);

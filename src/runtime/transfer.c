@@ -1,6 +1,7 @@
 /* Copies and fills. */
 #include "runtime/address_space.h"
 #include "runtime/buffers.h"
+#include "runtime/checks.h"
 #include "runtime/totals.h"
 #include "runtime/work.h"
 
@@ -71,6 +72,12 @@ static bool move_bytes(const RtCopy *copy, bool compares) {
     return changed;
 }
 
+static void note_written(const RtRegion *region, const uint64_t extent[3]) {
+    for (uint64_t slice = 0; runtime.races && extent[0] && slice < extent[2]; slice++)
+        for (uint64_t row = 0; row < extent[1]; row++)
+            checks_note_written(row_of(region, row, slice), extent[0]);
+}
+
 static void touch_caches(const RtRegion *region, uint64_t bytes) {
     for (unsigned i = 0; bytes && region->pointer && i < runtime.gpu_count; i++)
         model_cache_touch(&runtime.caches[i], &runtime.gpus[i], (uintptr_t)region->pointer, bytes);
@@ -114,8 +121,10 @@ static Work copy_work(const RtCopy *copy, RtApi api, RtDirection direction, bool
     }
     if (direction != RT_COPY_TO_DEVICE)
         touch_caches(&copy->from, bytes);
-    if (direction != RT_COPY_TO_HOST)
+    if (direction != RT_COPY_TO_HOST) {
         touch_caches(&copy->to, bytes);
+        note_written(&copy->to, copy->extent);
+    }
     if (direction == RT_COPY_ON_DEVICE)
         return transfer_work(api, MODEL_COPY_ON_DEVICE, true, bytes);
     bool uploads = direction == RT_COPY_TO_DEVICE;
@@ -167,6 +176,7 @@ ww_status work_fill(const RtFill *fill, RtApi api, Work *work, ww_error *error) 
         for (uint64_t row = 0; row < fill->extent[1]; row++)
             fill_row(row_of(&fill->to, row, slice), fill->extent[0], fill);
     touch_caches(&fill->to, volume(fill->extent));
+    note_written(&fill->to, fill->extent);
     *work = transfer_work(api, MODEL_COPY_FILL, true, volume(fill->extent));
     return WW_OK;
 }

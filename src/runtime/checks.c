@@ -1,0 +1,44 @@
+#include "runtime/checks.h"
+
+#include "check/checker.h"
+#include "runtime/address_space.h"
+#include "runtime/faults.h"
+#include "runtime/state.h"
+
+static Checker *checker;
+static WrittenMap written;
+
+ww_status checks_start(ww_error *error) {
+    if (!runtime.races)
+        return WW_OK;
+    VmMemoryMap memory = address_space_map();
+    /* The groups that an estimate skips leave their part of memory unwritten. */
+    if (!runtime.estimate && !written_create(&written, memory.base, memory.size))
+        return error_no_memory(error);
+    checker = checker_create(&written, CHECKER_BUDGET_BYTES);
+    return checker ? WW_OK : error_no_memory(error);
+}
+
+void checks_note_written(const void *pointer, uint64_t bytes) {
+    written_mark(&written, (uintptr_t)pointer, bytes);
+}
+
+void checks_note_freed(const void *pointer, uint64_t bytes) {
+    written_clear(&written, (uintptr_t)pointer, bytes);
+}
+
+ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error) {
+    return checker ? checker_begin(checker, request->kernel->ptx, launch, error) : WW_OK;
+}
+
+void checks_end(const RtLaunch *request) {
+    if (!checker)
+        return;
+    CheckerReport report = checker_end(checker);
+    for (const Finding *found = report.findings; found < report.findings + report.count; found++)
+        fault_report(request, &found->fault,
+                     found->fault.kind == VM_FAULT_RACE ? &found->other : NULL);
+    if (report.forgot)
+        ww_rt_warn("--races keeps only the latest accesses of a large kernel in mind, so it can "
+                   "miss a race between distant groups; a smaller input is checked in full");
+}

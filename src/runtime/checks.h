@@ -1,0 +1,18 @@
+/* --races: runs the checker on launches, and tells it what else writes memory. Without that option
+   these do nothing. */
+#ifndef WW_RUNTIME_CHECKS_H
+#define WW_RUNTIME_CHECKS_H
+
+#include "runtime/loaded.h"
+
+/* Once the address space is reserved. */
+ww_status checks_start(ww_error *error);
+
+void checks_note_written(const void *pointer, uint64_t bytes);
+void checks_note_freed(const void *pointer, uint64_t bytes);
+
+/* Bracket the run of a launch; the second reports. The caller holds the device lock. */
+ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error);
+void checks_end(const RtLaunch *request);
+
+#endif

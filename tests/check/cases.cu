@@ -1,0 +1,226 @@
+/* Runs every kernel once. A line marked `race` is one side of the kernel's race, one marked
+   `race twice` is both, and one marked `unwritten` reads what nothing wrote. */
+#include <cooperative_groups.h>
+#include <cuda/atomic>
+#include <stdio.h>
+
+namespace cg = cooperative_groups;
+
+enum { THREADS = 64, BLOCKS = 4, COUNT = THREADS * BLOCKS };
+#define ID (blockIdx.x * THREADS + threadIdx.x)
+#define KERNEL(name) __global__ void name(int *zeros, int *fresh)
+
+KERNEL(missing_barrier) {
+    __shared__ int tile[THREADS];
+    tile[threadIdx.x] = ID;                         // race
+    fresh[ID] = tile[(threadIdx.x + 32) % THREADS]; // race
+}
+
+KERNEL(barrier) {
+    __shared__ int tile[THREADS];
+    for (int round = 0; round < 3; round++) {
+        tile[threadIdx.x] = ID + round;
+        __syncthreads();
+        zeros[ID] += tile[THREADS - 1 - threadIdx.x];
+        __syncthreads();
+    }
+}
+
+KERNEL(overwritten_too_soon) {
+    __shared__ int total;
+#pragma unroll 1
+    for (int round = 0; round < 2; round++) {
+        if (threadIdx.x == 0)
+            total = zeros[ID] + round; // race
+        __syncthreads();
+        fresh[ID] = total; // race
+    }
+}
+
+KERNEL(missing_warp_sync) {
+    __shared__ int tile[THREADS];
+    tile[threadIdx.x] = ID;            // race
+    fresh[ID] = tile[threadIdx.x ^ 1]; // race
+}
+
+KERNEL(half_warp_sync) {
+    __shared__ int tile[THREADS];
+    tile[threadIdx.x] = ID;
+    __syncwarp(threadIdx.x & 16 ? 0xffff0000 : 0xffff);
+    fresh[ID] = tile[threadIdx.x ^ 1];
+}
+
+KERNEL(wrong_half) {
+    __shared__ int tile[THREADS];
+    tile[threadIdx.x] = ID; // race
+    __syncwarp(threadIdx.x & 16 ? 0xffff0000 : 0xffff);
+    fresh[ID] = tile[threadIdx.x ^ 16]; // race
+}
+
+KERNEL(named_barrier) {
+    __shared__ int tile[32];
+    if (threadIdx.x < 32) {
+        tile[threadIdx.x] = ID;
+        asm volatile("bar.arrive 1, 64;" ::: "memory");
+    } else {
+        asm volatile("bar.sync 1, 64;" ::: "memory");
+        fresh[ID] = tile[threadIdx.x - 32];
+    }
+}
+
+KERNEL(early_exit) {
+    __shared__ int tile[THREADS];
+    tile[threadIdx.x] = ID;
+    if (threadIdx.x >= 32)
+        return;
+    __syncthreads();
+    fresh[ID] = tile[threadIdx.x + 32];
+}
+
+KERNEL(volatile_reduction) {
+    __shared__ volatile int tile[THREADS];
+    tile[threadIdx.x] = ID;
+    __syncthreads();
+    for (int step = 32; step && threadIdx.x < 32; step /= 2)
+        tile[threadIdx.x] += tile[threadIdx.x + step];
+}
+
+KERNEL(neighbouring_bytes) { ((char *)fresh)[ID] = ID; }
+
+KERNEL(overlapping_bytes) {
+    ((char *)zeros)[ID] = 1;              // race
+    fresh[ID] = ((short *)zeros)[ID / 2]; // race
+}
+
+KERNEL(same_value) { *fresh = 1; }
+
+KERNEL(different_values) {
+    *fresh = threadIdx.x; // race twice
+}
+
+KERNEL(between_blocks) {
+    if (threadIdx.x == 0)
+        *zeros += 1; // race twice
+}
+
+KERNEL(histogram) { atomicAdd(&zeros[ID % 7], 1); }
+
+KERNEL(atomic_for_one_block) {
+    asm volatile("red.cta.add.u32 [%0], 1;" ::"l"(zeros)); // race twice
+}
+
+KERNEL(cleared_too_late) {
+    __shared__ int total;
+    if (threadIdx.x == 0)
+        total = 0;         // race
+    atomicAdd(&total, ID); // race
+}
+
+KERNEL(swap_loop) {
+    int seen = *zeros, assumed;
+    do
+        seen = atomicCAS(zeros, assumed = seen, seen + 1);
+    while (seen != assumed);
+}
+
+KERNEL(lock) {
+    if (threadIdx.x % 16)
+        return;
+    while (atomicCAS(&zeros[0], 0, 1))
+        continue;
+    __threadfence();
+    zeros[1] += ID;
+    __threadfence();
+    atomicExch(&zeros[0], 0);
+}
+
+KERNEL(last_block_sums) {
+    __shared__ bool is_last;
+    fresh[ID] = ID;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        is_last = atomicAdd(zeros, 1) == BLOCKS - 1;
+    __syncthreads();
+    for (int block = 0; is_last && block < BLOCKS; block++)
+        zeros[1 + threadIdx.x] += fresh[block * THREADS + threadIdx.x];
+}
+
+KERNEL(message) {
+    cuda::atomic_ref<int, cuda::thread_scope_device> flag(*zeros);
+    if (ID == COUNT - 1) {
+        fresh[0] = 1;
+        flag.store(1, cuda::memory_order_release);
+    } else if (ID == 0) {
+        while (!flag.load(cuda::memory_order_acquire))
+            continue;
+        zeros[1] = fresh[0];
+    }
+}
+
+KERNEL(written_after_the_flag) {
+    volatile int *flag = zeros;
+    if (ID == COUNT - 1) {
+        *flag = 1;
+        zeros[2] = 1; // race
+    } else if (ID == 0) {
+        while (!*flag)
+            continue;
+        zeros[1] = zeros[2]; // race
+    }
+}
+
+KERNEL(one_grid_sync_short) {
+    zeros[ID] = ID;
+    cg::this_grid().sync();
+    fresh[ID] = zeros[(ID + THREADS) % COUNT]; // race
+    zeros[ID] = 0;                             // race
+    cg::this_grid().sync();
+}
+
+KERNEL(unwritten_global) {
+    zeros[ID] = fresh[ID]; // unwritten
+}
+
+KERNEL(unwritten_shared) {
+    __shared__ int tile[THREADS + 1];
+    tile[threadIdx.x] = ID;
+    __syncthreads();
+    fresh[ID] = tile[threadIdx.x + 1]; // unwritten
+}
+
+int main() {
+    for (auto kernel : {missing_barrier,
+                        barrier,
+                        overwritten_too_soon,
+                        missing_warp_sync,
+                        half_warp_sync,
+                        wrong_half,
+                        named_barrier,
+                        early_exit,
+                        volatile_reduction,
+                        neighbouring_bytes,
+                        overlapping_bytes,
+                        same_value,
+                        different_values,
+                        between_blocks,
+                        histogram,
+                        atomic_for_one_block,
+                        cleared_too_late,
+                        swap_loop,
+                        lock,
+                        last_block_sums,
+                        message,
+                        written_after_the_flag,
+                        one_grid_sync_short,
+                        unwritten_global,
+                        unwritten_shared}) {
+        int *zeros, *fresh;
+        cudaMalloc(&zeros, COUNT * sizeof(int)), cudaMalloc(&fresh, COUNT * sizeof(int));
+        cudaMemset(zeros, 0, COUNT * sizeof(int));
+        void *arguments[] = {&zeros, &fresh};
+        cudaLaunchCooperativeKernel(kernel, BLOCKS, THREADS, arguments);
+        cudaFree(zeros), cudaFree(fresh);
+    }
+    puts(cudaGetErrorName(cudaGetLastError()));
+}
