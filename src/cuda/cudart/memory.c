@@ -32,6 +32,23 @@ CUDA_API cudaMalloc3D(cudaPitchedPtr *volume, cudaExtent extent) {
     RUNTIME_CALL(allocate_volume(volume, extent));
 }
 
+CUDA_API cudaMemset(void *to, int value, size_t bytes) {
+    RUNTIME_CALL(cuMemsetD2D8_v2(to, 0, value, bytes, 1));
+}
+
+CUDA_API cudaMemsetAsync(void *to, int value, size_t bytes, Stream *stream) {
+    RUNTIME_CALL(cuMemsetD2D8Async(to, 0, value, bytes, 1, stream));
+}
+
+CUDA_API cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
+    RUNTIME_CALL(cuMemsetD2D8_v2(to, pitch, value, width, height));
+}
+
+CUDA_API cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
+                           Stream *stream) {
+    RUNTIME_CALL(cuMemsetD2D8Async(to, pitch, value, width, height, stream));
+}
+
 static int fill_volume(cudaPitchedPtr volume, int value, cudaExtent extent, Stream *stream) {
     /* Whole slices follow each other as more rows. */
     if (extent.height == volume.ysize)

@@ -154,7 +154,10 @@ typedef struct {
     union {
         int cooperative;
         unsigned clusterDim[3];
-        Event *event;
+        struct {
+            Event *event;
+            int flags, triggerAtBlockStart;
+        } programmaticEvent; /* a launch completion event starts alike */
         char pad[64];
     } value;
 } CUlaunchAttribute;

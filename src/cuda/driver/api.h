@@ -36,6 +36,7 @@ CUDA_API cuPointerGetAttributes(unsigned count, const int *attributes, void **va
                                 const void *pointer);
 CUDA_API cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy);
 CUDA_API cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, Stream *stream);
+CUDA_API cuMemsetD2D8_v2(void *to, size_t pitch, uint8_t value, size_t width, size_t height);
 CUDA_API cuMemsetD2D8Async(void *to, size_t pitch, uint8_t value, size_t width, size_t height,
                            Stream *stream);
 

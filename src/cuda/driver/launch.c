@@ -64,7 +64,7 @@ static int record_events(const CUlaunchConfig *config) {
     for (unsigned i = 0; i < config->numAttrs; i++)
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
             config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
-            TRY(cuEventRecord(config->attrs[i].value.event, config->hStream));
+            TRY(cuEventRecord(config->attrs[i].value.programmaticEvent.event, config->hStream));
     return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,45 @@
+/* faults CASE: things that a user must be told about. Each marked line is found by its case. */
+#include <stdio.h>
+#include <string.h>
+
+__global__ void past_end(int *p) {
+    p[threadIdx.x] = 1; // past_end
+}
+__global__ void shared_past_end(int *p) {
+    __shared__ int tile[16], beyond[64];
+    tile[threadIdx.x] = beyond[threadIdx.x] = 1; // shared_past_end
+    __syncthreads();
+    *p = tile[*p] + beyond[*p];
+}
+__global__ void freed(int *p) {
+    *p = 1; // freed
+}
+__global__ void dead_texture(int *p) {
+    *p = tex1Dfetch<int>(*p, 0); // dead_texture
+}
+__global__ void in_cluster(int *p) {
+    asm volatile("barrier.cluster.arrive;"); // in_cluster
+}
+
+int main(int, char **argv) {
+    int *p;
+    cudaGraph_t graph;
+    cudaMalloc(&p, 16 * sizeof(int));
+    auto is = [&](const char *name) { return !strcmp(argv[1], name); };
+    if (is("past_end"))
+        past_end<<<1, 17>>>(p);
+    if (is("shared_past_end"))
+        shared_past_end<<<1, 17>>>(p);
+    if (is("freed"))
+        cudaFree(p), freed<<<1, 1>>>(p);
+    if (is("dead_texture"))
+        dead_texture<<<1, 1>>>(p);
+    if (is("in_cluster"))
+        in_cluster<<<1, 1>>>(p);
+    if (is("graph"))
+        cudaGraphCreate(&graph, 0), cudaGraphCreate(&graph, 0);
+    cudaDeviceSynchronize();
+    puts(cudaGetErrorName(cudaGetLastError()));
+    cudaDeviceReset();
+    return cudaMalloc(&p, 4);
+}

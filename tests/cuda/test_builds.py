@@ -1,0 +1,83 @@
+"""Each way of building a CUDA program either runs, or gets one message that says what to change."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from harness import warpwise
+from nvcc import NVCC, SHARED, build, needs_nvcc, ptx_for
+
+HELLO = Path(__file__).parent / "programs" / "hello.cu"
+RIGHT = "42 cudaSuccess\n"
+MACHINE_CODE = ["-gencode", "arch=compute_86,code=sm_86"]
+pytestmark = needs_nvcc
+
+
+def toolkit_libraries():
+    return Path(NVCC).resolve().parents[1] / "lib64"
+
+
+def messages(result, part):
+    return [line for line in result.stderr.splitlines() if part in line]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-compress-mode=speed", "--default-stream", "per-thread", *ptx_for(80), *ptx_for(90)],
+        ["-no-compress", "-G"],
+    ],
+)
+def test_flags(tmp_path, flags):
+    assert warpwise("run", "--", build(HELLO, tmp_path, *SHARED, *flags)).stdout == RIGHT
+
+
+def test_separate_compilation(tmp_path):
+    other = tmp_path / "other.cu"
+    other.write_text("__device__ int increment(int value) { return value + 1; }\n")
+    program = build(HELLO, tmp_path, *SHARED, other, "-rdc=true", "-DSEPARATE")
+    assert warpwise("run", "--", program).stdout == RIGHT
+
+
+def test_a_path_to_the_real_runtime_does_not_win(tmp_path):
+    folder = toolkit_libraries()
+    program = build(HELLO, tmp_path, *SHARED, "-Xlinker", f"--disable-new-dtags,-rpath,{folder}")
+    assert warpwise("run", "--", "env", f"LD_LIBRARY_PATH={folder}", program).stdout == RIGHT
+
+
+@pytest.mark.parametrize("flags", [[], ["-cudart", "static", *MACHINE_CODE]])
+def test_a_build_under_run_needs_no_flags(tmp_path, flags):
+    script = f"'{NVCC}' {' '.join(flags)} '{HELLO}' -o hello && ./hello"
+    assert warpwise("run", "--", "sh", "-c", script, cwd=tmp_path).stdout == RIGHT
+
+
+def test_the_users_own_appended_flags_stay():
+    environment = dict(os.environ, NVCC_APPEND_FLAGS="-DMINE")
+    result = warpwise("run", "--", "printenv", "NVCC_APPEND_FLAGS", env=environment)
+    assert "-DMINE" in result.stdout.split() and "-cudart shared" in result.stdout
+
+
+def test_the_static_runtime(tmp_path):
+    result = warpwise("run", "--", build(HELLO, tmp_path, *ptx_for(75)))
+    assert result.stdout == "0 cudaErrorNotSupported\n"
+    (message,) = messages(result, "rebuild")
+    assert "hello is linked to the static CUDA runtime" in message and "-cudart shared" in message
+
+
+def test_no_ptx(tmp_path):
+    result = warpwise("run", "--", build(HELLO, tmp_path, "-cudart", "shared", *MACHINE_CODE))
+    assert result.stdout == "0 cudaErrorNoKernelImageForDevice\n"
+    (message,) = messages(result, "rebuild")
+    assert message.endswith("-gencode arch=compute_86,code=compute_86")
+
+
+def test_a_closed_library():
+    library = toolkit_libraries() / "libcublas.so"
+    if not library.exists():
+        pytest.skip("cuBLAS is not installed")
+    script = f"from ctypes import *; print(CDLL('{library}').cublasCreate_v2(byref(c_void_p())))"
+    result = warpwise("run", "--", sys.executable, "-c", script)
+    assert int(result.stdout) != 0
+    assert len(messages(result, "cuBLAS is not supported")) == 1
+    assert not messages(result, "rebuild")
