@@ -7,7 +7,9 @@
 
 #include "vm/warp.h"
 
-enum { TIME_SLICE = 1 << 16 }; /* instructions */
+/* In instructions. Short, as a real group's warps advance together, and some racy programs that
+   work on every GPU count on that. */
+enum { TIME_SLICE = 1 << 10 };
 
 /* Sets lanes aside. Afterwards, paths_pick or paths_go says what runs. */
 static inline void paths_park(Warp *warp, PathState state, const Segment *at, const Site *site,
@@ -59,7 +61,7 @@ static inline void group_note_yield(Group *group, Yield reason) {
 void barriers_after_exit(Warp *warp);
 void collectives_complete(Warp *warp);
 
-/* wait.c: whether the warp spent its time slice polling in vain, outside any known wait loop. */
+/* wait.c: whether the warp has been polling in vain, outside any known wait loop. */
 bool polls_were_in_vain(Warp *warp);
 
 #endif

@@ -43,13 +43,16 @@ HANDLER_ABI const Op *handle_scalar_lanes(Warp *warp, const Op *op, char *regist
     for (unsigned s = 0; s < site->source_count; s++)
         uniform &= operand_is_uniform(warp, site->sources[s]);
 
-    uint64_t results[2][VM_LANES] = {0};
+    uint64_t columns[4][VM_LANES], results[2][VM_LANES] = {0};
+    for (unsigned s = 0; s < 4; s++)
+        operand_read(warp, site->sources[s < site->source_count ? s : 0], columns[s]);
+    LaneFunction *function = site->lane;
+    const uint64_t *flags = columns[site->source_count - 1];
     FOR_EACH_LANE (lane, uniform ? 1 : warp->active) {
-        uint64_t sources[4];
-        for (unsigned s = 0; s < site->source_count; s++)
-            sources[s] = operand_lane(warp, site->sources[s], lane);
-        uint32_t carry = carries ? sources[site->source_count - 1] & 1 : 0;
-        results[0][lane] = site->lane(sources, site->modifiers, &carry);
+        uint64_t sources[] = {columns[0][lane], columns[1][lane], columns[2][lane],
+                              columns[3][lane]};
+        uint32_t carry = flags[lane] & 1;
+        results[0][lane] = function(sources, site->modifiers, &carry);
         results[1][lane] = carry;
     }
     for (unsigned r = 0; r <= carries; r++) {

@@ -17,7 +17,10 @@ void action_note_poll(Warp *warp, const Site *site) {
 }
 
 bool polls_were_in_vain(Warp *warp) {
+    enum { ENOUGH_POLLS = 32 };
     Polls *polls = &warp->polls;
+    if (polls->count < ENOUGH_POLLS)
+        return false;
     bool in_vain = polls->repeats > polls->count / 2;
     polls->count = polls->repeats = 0;
     return in_vain;

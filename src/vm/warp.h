@@ -47,7 +47,7 @@ typedef struct {
 /* Digests of what polling instructions saw, by which spinning is recognised. */
 typedef struct {
     uint64_t this_turn, last_turn, recent[2];
-    uint32_t count, repeats; /* in this time slice */
+    uint32_t count, repeats; /* since they were last judged */
     bool reached_global;
 } Polls;
 
@@ -133,7 +133,7 @@ struct Worker {
     Group *free_groups, *first_parked, *last_parked;
     unsigned parked_count;
     uint64_t next_order, end_order; /* claimed, not yet started */
-    uint64_t instructions;
+    uint64_t instructions, turns;
     _Atomic uint64_t finished;
     uint64_t seen_finished; /* by all workers, at seen_time */
     double seen_time;

@@ -12,6 +12,7 @@
 
 enum {
     MAX_CLAIM = 64,
+    TURNS_PER_CHECK = 16,      /* of the clock */
     PROBE_INSTRUCTIONS = 4000, /* about what it costs to wake other threads */
     PATIENCE = 100,            /* rounds for which another worker may bring what we wait for */
     PROGRESS_INSTRUCTIONS = 1 << 22,
@@ -125,7 +126,7 @@ static Yield take_turn(Worker *worker, Group *group, Progress *progress) {
     Run *run = worker->run;
     uint64_t stop = atomic_load_explicit(&run->stop_order, RELAXED);
     Yield reason = group->order < stop ? group_run(group) : YIELD_NONE;
-    if (reason != YIELD_NONE) {
+    if (reason != YIELD_NONE && ++worker->turns % TURNS_PER_CHECK == 0) {
         check_time(worker, group, reason);
         show_progress(worker, progress);
     }

@@ -99,7 +99,7 @@ static Handler *access_handler(const Emitter *emitter, const Step *step, Address
         return (loads ? unit->load_local : unit->store_local)[element];
     int step_log2 = __builtin_ctz(ptx_type_bits(instruction->types[0]) / 8) - address->shift;
     if (is_vector || step_log2 < 0)
-        return (loads ? unit->load_scattered : unit->store_scattered)[element];
+        return (loads ? unit->load_vector : unit->store_scattered)[element];
     address->step_log2 = (uint8_t)step_log2;
     return (
         loads ? unit->load_regular

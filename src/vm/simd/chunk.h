@@ -64,8 +64,12 @@ INLINE const void *chunk_of(Source source, int c) { return source.lanes + c * so
 #define CHUNK64(source, c) (*(const Chunk64 *)chunk_of(source, c))
 
 #if CHUNK == 8
+#define EVERY_OTHER(i) i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14
 #define CHUNK_OF(lane) {lane(0), lane(1), lane(2), lane(3), lane(4), lane(5), lane(6), lane(7)}
 #else
+#define EVERY_OTHER(i)                                                                             \
+    i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14, i + 16, i + 18, i + 20, i + 22, i + 24, \
+        i + 26, i + 28, i + 30
 #define CHUNK_OF(lane)                                                                             \
     {lane(0), lane(1), lane(2),  lane(3),  lane(4),  lane(5),  lane(6),  lane(7),                  \
      lane(8), lane(9), lane(10), lane(11), lane(12), lane(13), lane(14), lane(15)}

@@ -29,6 +29,7 @@ const VectorUnit UNIT_SYMBOL(UNIT) = {
     .set_rounding = set_rounding,
     .load_regular = LOADS(load, REGULAR),
     .store_regular = STORES(store, REGULAR),
+    .load_vector = LOADS(load_vector, AS_IS),
     .load_scattered = LOADS(load, AS_IS),
     .store_scattered = STORES(store, AS_IS),
     .load_local = LOADS(load_local, AS_IS),

@@ -22,13 +22,6 @@ INLINE uint64_t lane_address(const Op *op, char *registers, bool indexed, unsign
            offset;
 }
 
-/* NULL unless the bytes are accessible and aligned to their size. */
-INLINE uint8_t *host_span(const Warp *warp, PtxSpace space, uint64_t address, unsigned bytes) {
-    Window window = memory_window(warp, space, address);
-    bool fits = window_holds(window, address, bytes) && !(address & (bytes - 1));
-    return LIKELY(fits) ? (uint8_t *)(uintptr_t)(address + window.bias) : NULL;
-}
-
 /* Each lane's distance from the first active one, in a span of SPREAD bytes to either side. */
 enum { SPREAD_BITS = 30, SPREAD = 1 << SPREAD_BITS };
 typedef struct {
@@ -73,8 +66,10 @@ INLINE void spread_addresses(const Warp *warp, const Op *op, char *registers, Sp
     for (int c = 0; c < CHUNKS; c++) {
         Chunk32 active = LANES_IN(warp->active, c);
         Chunk64 shifted = CHUNK64(addresses, c) - (first - SPREAD);
-        Chunk32 low = __builtin_convertvector(shifted, Chunk32);
-        spread->unfit |= (__builtin_convertvector(shifted >> 32, Chunk32) | low >> 31) & active;
+        const Chunk32 *halves = (const Chunk32 *)&shifted;
+        Chunk32 low = __builtin_shufflevector(halves[0], halves[1], EVERY_OTHER(0));
+        Chunk32 high = __builtin_shufflevector(halves[0], halves[1], EVERY_OTHER(1));
+        spread->unfit |= (high | low >> 31) & active;
         spread->distances[c] = (low - SPREAD) & active;
     }
 }
@@ -103,6 +98,12 @@ INLINE uint8_t *locate(const Warp *warp, const Op *op, char *registers, unsigned
     return LIKELY(chunk_is_zero(&spread->unfit)) ? (uint8_t *)(uintptr_t)(first + window.bias)
                                                  : NULL;
 }
+
+/* In the order of Element. A store does not care about the sign. */
+#define FOR_EACH_LOAD(X)                                                                           \
+    X(u8, ELEMENT_U8)                                                                              \
+    X(s8, ELEMENT_S8) X(u16, ELEMENT_U16) X(s16, ELEMENT_S16) X(32, ELEMENT_32) X(64, ELEMENT_64)
+#define FOR_EACH_STORE(X) X(u8, 1) X(u16, 2) X(32, 4) X(64, 8)
 
 INLINE unsigned element_size(Element element) {
     return element <= ELEMENT_S8 ? 1 : element <= ELEMENT_S16 ? 2 : element == ELEMENT_32 ? 4 : 8;
@@ -141,6 +142,12 @@ INLINE void gather_chunk(void *out, const uint8_t *host, const int32_t *distance
 #undef AT
 }
 
+INLINE void gather(char *out, const uint8_t *host, const int32_t *distances, Element element) {
+    for (int c = 0; c < CHUNKS; c++)
+        gather_chunk(out + c * CHUNK * (element == ELEMENT_64 ? 8 : 4), host, distances + c * CHUNK,
+                     element);
+}
+
 typedef uint32_t Quad __attribute__((vector_size(16), may_alias));
 typedef uint32_t Octet __attribute__((vector_size(32), may_alias));
 
@@ -158,7 +165,7 @@ INLINE void transpose(Octet rows[4]) {
 #undef LOW
 }
 
-INLINE void gather_quads(Warp *warp, const Operand *results, char *registers, const uint8_t *host,
+INLINE void gather_quads(const Operand *results, char *registers, const uint8_t *host,
                          const int32_t *at) {
     for (int lane = 0; lane < VM_LANES; lane += 8) {
         Octet rows[4];
@@ -170,8 +177,6 @@ INLINE void gather_quads(Warp *warp, const Operand *results, char *registers, co
         for (int i = 0; i < 4; i++)
             ((Octet *)slot_lanes(registers, results[i].slot))[lane / 8] = rows[i];
     }
-    for (int i = 0; i < 4; i++)
-        warp->tags[results[i].slot] = TAG_32;
 }
 
 INLINE void scatter_quads(const Warp *warp, const Operand *data, char *registers, uint8_t *host,
@@ -187,34 +192,38 @@ INLINE void scatter_quads(const Warp *warp, const Operand *data, char *registers
     }
 }
 
+/* Kept out of line, or the compiler spills all 32 addresses to share them between elements. */
+__attribute__((noinline)) static void gather_any(char *out, const uint8_t *host,
+                                                 const int32_t *distances, Element element) {
+#define CASE(name, constant)                                                                       \
+    case constant: gather(out, host, distances, constant); break;
+    switch (element) {
+        FOR_EACH_LOAD(CASE)
+    default: break;
+    }
+#undef CASE
+}
+
 INLINE bool load_scattered(Warp *warp, const Op *op, char *registers, Element element) {
     const Operand *results = op->site->results;
     unsigned size = element_size(element), count = op->site->result_count,
              lane_bytes = size == 8 ? 8 : 4;
-    bool uniform = !warp->tags[op->a] && (!op->address.indexed || !warp->tags[op->b]);
     Spread spread;
-    const uint8_t *host =
-        uniform && !warp->watchers
-            ? host_span(warp, op->address.space,
-                        lane_address(op, registers, op->address.indexed, 0), size * count)
-            : locate(warp, op, registers, size * count, &spread);
+    const uint8_t *host = locate(warp, op, registers, size * count, &spread);
     if (UNLIKELY(!host))
         return false;
     report(warp, op, VM_ACCESS_READ, size * count, host, &spread);
     const int32_t *distances = (const int32_t *)spread.distances;
-    if (!uniform && size == 4 && count == 4) {
-        gather_quads(warp, results, registers, host, distances);
-        return true;
-    }
-    for (unsigned i = 0; i < count; i++, host += size) {
-        char *out = slot_lanes(registers, results[i].slot);
-        if (uniform)
-            broadcast(out, read_element(host, element), size);
-        else
-            for (int c = 0; c < CHUNKS; c++)
-                gather_chunk(out + c * CHUNK * lane_bytes, host, distances + c * CHUNK, element);
+    bool uniform = !warp->tags[op->a] && (!op->address.indexed || !warp->tags[op->b]);
+    if (count == 1)
+        gather(slot_lanes(registers, op->d), host, distances, element);
+    else if (size == 4 && count == 4)
+        gather_quads(results, registers, host, distances);
+    else
+        for (unsigned i = 0; i < count; i++)
+            gather_any(slot_lanes(registers, results[i].slot), host + i * size, distances, element);
+    for (unsigned i = 0; i < count; i++)
         warp->tags[results[i].slot] = uniform ? TAG_UNIFORM : 8 * lane_bytes;
-    }
     return true;
 }
 
@@ -233,15 +242,17 @@ INLINE bool store_scattered(Warp *warp, const Op *op, char *registers, unsigned 
         scatter_quads(warp, data, registers, host, distances);
         return true;
     }
+    if (active == ALL_LANES && count == 1 && warp->tags[op->d]) {
+        const char *lanes = slot_lanes(registers, op->d);
+        for (unsigned lane = 0; lane < VM_LANES; lane++)
+            memcpy(host + distances[lane], lanes + lane * lane_bytes, size);
+        return true;
+    }
     for (unsigned i = 0; i < count; i++, host += size) {
         const char *lanes = slot_lanes(registers, data[i].slot);
         size_t step = warp->tags[data[i].slot] ? lane_bytes : 0;
-        if (active == ALL_LANES && step)
-            for (unsigned lane = 0; lane < VM_LANES; lane++)
-                memcpy(host + distances[lane], lanes + lane * lane_bytes, size);
-        else
-            FOR_EACH_LANE (lane, active)
-                memcpy(host + distances[lane], lanes + lane * step, size);
+        FOR_EACH_LANE (lane, active)
+            memcpy(host + distances[lane], lanes + lane * step, size);
     }
     return true;
 }
@@ -252,12 +263,6 @@ INLINE bool store_scattered(Warp *warp, const Op *op, char *registers, unsigned 
             GIVE_UP(otherwise);                                                                    \
         DISPATCH(op + 1);                                                                          \
     }
-/* In the order of Element. A store does not care about the sign. */
-#define FOR_EACH_LOAD(X)                                                                           \
-    X(u8, ELEMENT_U8)                                                                              \
-    X(s8, ELEMENT_S8) X(u16, ELEMENT_U16) X(s16, ELEMENT_S16) X(32, ELEMENT_32) X(64, ELEMENT_64)
-#define FOR_EACH_STORE(X) X(u8, 1) X(u16, 2) X(32, 4) X(64, 8)
-
 #define SCATTERED_LOAD(name, element)                                                              \
     TRY(load_##name, load_scattered(warp, op, registers, element), handle_any_load)
 #define SCATTERED_STORE(name, size)                                                                \

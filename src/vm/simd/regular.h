@@ -129,29 +129,51 @@ INLINE void store_adjacent(uint8_t *host, const void *data, LaneMask lanes, unsi
         memcpy(host, data, CHUNK * size);
 }
 
+/* Each half of the warp reads one element. */
+INLINE void load_halves(Warp *warp, char *registers, Slot slot, const uint8_t *first,
+                        const uint8_t *second, Element element) {
+    unsigned size = element_size(element), lane_bytes = size == 8 ? 8 : 4;
+    char *out = slot_lanes(registers, slot);
+    uint64_t values[2] = {read_element(first, element), read_element(second, element)};
+    broadcast(out, values[0], size);
+    warp->tags[slot] = TAG_UNIFORM;
+    if (first == second)
+        return;
+    for (int c = 1; c < CHUNKS; c++)
+        broadcast(out + c * CHUNK * lane_bytes, values[c / HALF_CHUNKS], size);
+    warp->tags[slot] = 8 * lane_bytes;
+}
+
 INLINE bool load_regular(Warp *warp, const Op *op, char *registers, bool shared, bool indexed,
                          Element element) {
-    unsigned size = element_size(element), chunk_bytes = CHUNK * (size == 8 ? 8 : 4);
+    unsigned size = element_size(element), lane_bytes = size == 8 ? 8 : 4;
     uint8_t *hosts[2];
     Pattern pattern = locate_regular(warp, op, registers, shared, indexed, size, hosts);
     Slot slot = op->d;
-    char *out = slot_lanes(registers, slot);
-    uint8_t tag = size == 8 ? TAG_64 : TAG_32;
     if (pattern == PATTERN_ADJACENT_HALVES) {
+        char *out = slot_lanes(registers, slot);
         for (int c = 0; c < CHUNKS; c++)
-            load_adjacent(out + c * chunk_bytes,
+            load_adjacent(out + c * CHUNK * lane_bytes,
                           hosts[c / HALF_CHUNKS] + c % HALF_CHUNKS * CHUNK * size, element);
-    } else if (pattern == PATTERN_UNIFORM_HALVES) {
-        uint64_t values[2] = {read_element(hosts[0], element), read_element(hosts[1], element)};
-        for (int c = 0; c < CHUNKS; c++)
-            broadcast(out + c * chunk_bytes, values[c / HALF_CHUNKS], size);
-    } else if (pattern == PATTERN_UNIFORM) {
-        broadcast(out, read_element(hosts[0], element), size);
-        tag = TAG_UNIFORM;
-    } else {
-        return false;
+        warp->tags[slot] = 8 * lane_bytes;
+    } else if (pattern != PATTERN_NONE) {
+        load_halves(warp, registers, slot, hosts[0], hosts[1], element);
     }
-    warp->tags[slot] = tag;
+    return pattern != PATTERN_NONE;
+}
+
+/* For vectors, and indices too coarse for adjacent elements: only uniform halves are regular. */
+INLINE bool load_uniform_vector(Warp *warp, const Op *op, char *registers, Element element) {
+    const Operand *results = op->site->results;
+    unsigned size = element_size(element), count = op->site->result_count;
+    uint8_t *hosts[2];
+    Pattern pattern = locate_regular(warp, op, registers, op->address.space == PTX_SPACE_SHARED,
+                                     op->address.indexed, size * count, hosts);
+    if (pattern != PATTERN_UNIFORM && pattern != PATTERN_UNIFORM_HALVES)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        load_halves(warp, registers, results[i].slot, hosts[0] + i * size, hosts[1] + i * size,
+                    element);
     return true;
 }
 
@@ -185,7 +207,13 @@ INLINE bool store_regular(Warp *warp, const Op *op, char *registers, bool shared
     REGULAR_HANDLER(name##_global_indexed, name, attempt, false, true, element)                    \
     REGULAR_HANDLER(name##_shared, name, attempt, true, false, element)                            \
     REGULAR_HANDLER(name##_shared_indexed, name, attempt, true, true, element)
-#define REGULAR_LOADS(name, element) REGULAR_HANDLERS(load_##name, load_regular, element)
+#define REGULAR_LOADS(name, element)                                                               \
+    REGULAR_HANDLERS(load_##name, load_regular, element)                                           \
+    HANDLER(load_vector_##name) {                                                                  \
+        if (!load_uniform_vector(warp, op, registers, element))                                    \
+            CONTINUE_IN(load_##name);                                                              \
+        DISPATCH(op + 1);                                                                          \
+    }
 #define REGULAR_STORES(name, size) REGULAR_HANDLERS(store_##name, store_regular, size)
 FOR_EACH_LOAD(REGULAR_LOADS)
 FOR_EACH_STORE(REGULAR_STORES)

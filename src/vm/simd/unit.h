@@ -33,6 +33,7 @@ typedef struct VectorUnit {
     /* Global and shared memory. The first kind takes no vectors, and is indexed also by whether the
        space is shared and by Addressing.indexed. */
     Handler *load_regular[ELEMENT_COUNT][2][2], *store_regular[ELEMENT_COUNT][2][2];
+    Handler *load_vector[ELEMENT_COUNT];
     Handler *load_scattered[ELEMENT_COUNT], *store_scattered[ELEMENT_COUNT];
     Handler *load_local[ELEMENT_COUNT], *store_local[ELEMENT_COUNT];
 
