@@ -13,7 +13,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SAMPLES = 7, ENTRIES_PER_SAMPLE = 5000000, SETTLE_MICROSECONDS = 30000 };
+enum {
+    SAMPLES = 7,
+    PLANNING_SAMPLES = 3,
+    ENTRIES_PER_SAMPLE = 5000000,
+    SETTLE_MICROSECONDS = 30000
+};
 
 /* Either a plan of ours, or a peer. */
 typedef struct {
@@ -59,16 +64,26 @@ static double time_peer(const Problem *problem, PeerKind kind, double *y) {
     return time;
 }
 
+/* Leaves the last plan in `own`. */
+static double time_planning(Contender *own) {
+    const ww_spmv_options options = {.device = WW_DEVICE_CPU};
+    double samples[PLANNING_SAMPLES];
+    for (int i = 0; i < PLANNING_SAMPLES; i++) {
+        ww_error error;
+        ww_spmv_destroy(own->plan);
+        double start = clock_real_seconds();
+        if (ww_spmv_create(&own->problem->matrix, &options, &own->plan, &error))
+            fail("%s", error.message);
+        samples[i] = 1e6 * (clock_real_seconds() - start);
+    }
+    return median(samples, PLANNING_SAMPLES);
+}
+
 /* Returns the speed-up over the faster peer. */
 static double run_problem(const char *name) {
     Problem problem = problem_load(name, WW_DOUBLE);
     Contender own = {&problem, .y = allocate(problem.matrix.rows, sizeof(double))};
-    ww_error error;
-    double start = clock_real_seconds();
-    if (ww_spmv_create(&problem.matrix, &(ww_spmv_options){.device = WW_DEVICE_CPU}, &own.plan,
-                       &error))
-        fail("%s", error.message);
-    double planning = 1e6 * (clock_real_seconds() - start);
+    double planning = time_planning(&own);
     double time = check_and_time(&own, "auto"), eigen = time_peer(&problem, PEER_EIGEN, own.y);
     double graphblas = fmin(time_peer(&problem, PEER_GRAPHBLAS, own.y),
                             time_peer(&problem, PEER_GRAPHBLAS_IN_PLACE, own.y));

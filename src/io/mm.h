@@ -30,12 +30,13 @@ static inline bool mm_is_line(const MmHeader *header) {
     return header->rows == 1 || header->cols == 1;
 }
 
-/* A comment also ends a line. */
+/* A comment also ends a line. C2 A0 is the no-break space of text pasted from a web page. */
 enum { MM_SEPARATOR = 1, MM_LINE_END = 2 };
 
 static inline unsigned mm_class(char c) {
     static const uint8_t CLASSES[256] = {
-        [' '] = MM_SEPARATOR, ['\t'] = MM_SEPARATOR, [','] = MM_SEPARATOR, [';'] = MM_SEPARATOR,
+        [' '] = MM_SEPARATOR, ['\t'] = MM_SEPARATOR, [','] = MM_SEPARATOR,
+        [';'] = MM_SEPARATOR, [0xC2] = MM_SEPARATOR, [0xA0] = MM_SEPARATOR,
         ['\n'] = MM_LINE_END, ['%'] = MM_LINE_END,   ['#'] = MM_LINE_END};
     return CLASSES[(unsigned char)c];
 }

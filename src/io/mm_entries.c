@@ -54,7 +54,7 @@ static bool cut_pieces(Reading *reading, TextSpan block) {
         room += piece->room;
         block = (TextSpan){block.text + piece->text.length, block.length - piece->text.length};
     }
-    if (!vector_reserve(reading->entries, reading->entries->count + room + 1))
+    if (!vector_reserve(reading->entries, reading->entries->count + room))
         return false;
     memory_prefer_huge_pages(reading->entries->items);
     MmEntry *next = reading->entries->items + reading->entries->count;
@@ -134,6 +134,8 @@ ww_status mm_read_entries(TextReader *reader, const MmHeader *header, const ww_m
                        .options = options,
                        .entries = entries,
                        .row = header->symmetry == MM_SKEW};
+    if (!vector_reserve(entries, 1)) /* so that the items are never NULL */
+        return error_no_memory(error);
     Progress progress = progress_start("reading");
     ww_status status = text_read_lines(reader, BLOCK_BYTES, &reading.next_block, error);
     while (!status && reading.next_block.text) {

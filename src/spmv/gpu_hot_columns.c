@@ -7,8 +7,8 @@ DEVICE_CODE(spmv_hot_columns);
 
 enum { SAMPLES_PER_HOT_COLUMN = 128 };
 
-/* The share of all entries that must find their x in shared memory, for the loss of L1 to pay. */
-static const double LEAST_SHARE = 0.25;
+/* The share of all entries that must gain from shared memory, to repay the loss of L1 and warps. */
+static const double LEAST_SHARE = 0.2;
 
 typedef struct {
     GpuPlan *plan;
@@ -72,7 +72,8 @@ ww_status planning_find_hot_columns(GpuPlan *plan, unsigned capacity, CuStream s
     unsigned least_uses = POPULARITY_BINS, count = 0, uses = 0;
     while (!status && least_uses > 1 && count + popularity.columns[least_uses - 1] <= capacity) {
         count += popularity.columns[--least_uses];
-        uses += popularity.uses[least_uses];
+        if (least_uses < POPULARITY_BINS - 1) /* the very hottest would stay in L1 anyway */
+            uses += popularity.uses[least_uses];
     }
     if (!status && (double)uses * search.step >= LEAST_SHARE * plan->matrix.nnz)
         status = rename_columns(&search, count, least_uses, error);

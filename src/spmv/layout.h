@@ -32,7 +32,7 @@ typedef struct {
 enum { TILE_ITEMS = 8, TILE_SIZE = 32 * TILE_ITEMS, INDEX_UNIT_BYTES = 16 };
 
 /* A run is a stretch of entries whose columns go up by one. It is stored as one number: entry e of
-   the tile has column `column_base + number + e`. With neither flag, the CSR columns are read. */
+   the tile has column `column_base + number + e`. Without runs, it reads the CSR columns. */
 enum {
     TILE_RUNS_16 = 1 << 0,
     TILE_RUNS_32 = 1 << 1,

@@ -111,6 +111,7 @@ static void files_as_people_save_them_read_alike(void **state) {
         "\nMy matrix\n%MatrixMarket matrix coordinate real general\r2 2 2\r1 1 150.\r2 2 -25e-3\r",
         GENERAL "2 2 2 % sizes\n% first\n1 1 +150 % one\n# second\n+2 002 -0.025\n",
         GENERAL "2,2,2\n1,1,150\n,,\n2; 2; -0.025;\n",
+        GENERAL "2\u00a02 2\n1\u00a01\u00a0150\n2 2 -0.025\u00a0\n",
         GENERAL "2 2 2\n1 1 1.5D+02\n2 2 -2.5d-2\n",
         GENERAL "2 2 2\n1 1 0.15E 03\n2 2 -0.25-001\n",
         GENERAL "2.0 2.0 2.0\n1.0e+00 1.0e+00 1.5Q2\n2.0 2.0 -2.5e-02\n",

@@ -181,7 +181,7 @@ static void large_matrices_are_exact(void **state) {
     gpu_close(&gpu);
     const Shape shapes[] = {
         {"a wide band", 10000 * sms, 10000 * sms, few, 5000, 1},
-        {"a power law", 45000 * sms, MAX(100000, 10000 * sms), mostly_empty, POWER_LAW, 1}};
+        {"a power law", 45000 * sms, MAX(100000, 3000 * sms), mostly_empty, POWER_LAW, 1}};
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
         Case made = make_case(&shapes[i / 2], i % 2 ? WW_FLOAT : WW_DOUBLE);
         ww_spmv_plan *plan = plan_for(&made.csr, (ww_spmv_options){0});

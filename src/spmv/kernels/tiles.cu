@@ -33,7 +33,8 @@ DEVICE void expand_runs(const Number *numbers, const unsigned (&starts)[TILE_ITE
 DEVICE TileRows load_tile(const Tiling &tiling, unsigned index, unsigned *column_base = nullptr,
                           unsigned *run_starts = nullptr) {
     const Tile *stored = tiling.tiles + index;
-    unsigned head[4];
+    unsigned head[4]; // the fields before run_starts, in one load
+    static_assert(offsetof(Tile, run_starts) == sizeof head && sizeof(Tile) % sizeof head == 0);
     load_plan_words(&stored->first_row, head);
     if (run_starts) {
         *column_base = head[1];
