@@ -41,6 +41,9 @@ static inline unsigned mm_class(char c) {
     return CLASSES[(unsigned char)c];
 }
 
+/* A comment needs a separator before it, or the 1.#INF of Windows programs would read as 1. */
+static inline bool mm_ends_field(char c) { return c == '\n' || mm_class(c) == MM_SEPARATOR; }
+
 static inline const char *mm_skip_separators(const char *text) {
     while (mm_class(*text) == MM_SEPARATOR)
         text++;

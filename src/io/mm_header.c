@@ -16,10 +16,13 @@ static const char BANNER[] = "MatrixMarket";
 
 static size_t field_length(const char *text) {
     size_t length = 0;
-    while (text[length] && !mm_class(text[length]))
+    while (text[length] && !mm_ends_field(text[length]))
         length++;
     return length;
 }
+
+/* Or a comment. */
+static bool is_blank(const char *text) { return !*text || mm_class(*text) == MM_LINE_END; }
 
 MmQuote mm_quote(const char *text) {
     MmQuote quote = {""};
@@ -122,7 +125,7 @@ static ww_status parse_sizes(const TextReader *reader, const char *text, MmHeade
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         if (!sizes[i].listed)
             continue;
-        if (field_length(text) == 0)
+        if (is_blank(text))
             return text_error(reader, error, WW_ERROR_INPUT, "the size line lacks the number of %s",
                               sizes[i].name);
         double size;
@@ -137,7 +140,7 @@ static ww_status parse_sizes(const TextReader *reader, const char *text, MmHeade
         *sizes[i].size = (int64_t)size;
         text = mm_skip_separators(end);
     }
-    if (field_length(text))
+    if (!is_blank(text))
         return text_error(reader, error, WW_ERROR_INPUT,
                           "the size line of this format has no place for '%s'",
                           mm_quote(text).text);
@@ -169,7 +172,7 @@ ww_status mm_read_header(TextReader *reader, MmHeader *header, ww_error *error) 
         if (!line.text)
             return text_error(reader, error, WW_ERROR_INPUT, "the file ends before its size line");
         const char *text = mm_skip_separators(line.text);
-        if (field_length(text)) {
+        if (!is_blank(text)) {
             header->size_line = text_line_number(reader);
             status = parse_sizes(reader, text, header, error);
             return status ? status : check_sizes(reader, header, error);

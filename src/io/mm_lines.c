@@ -20,7 +20,6 @@ __attribute__((cold, format(printf, 2, 3))) static const char *refuse(MmPiece *p
 }
 
 static inline bool ends_line(char c) { return mm_class(c) & MM_LINE_END; }
-static inline bool ends_field(char c) { return mm_class(c) != 0; }
 
 /* An index that is wrong, or printed as a real number. */
 __attribute__((cold)) static const char *
@@ -29,7 +28,7 @@ parse_odd_index(MmPiece *piece, const char *text, const char *kind, int64_t coun
         return refuse(piece, "the entry lacks its %s", kind);
     double number;
     const char *end = number_parse(text, &number);
-    if (!end || !ends_field(*end) || number != floor(number))
+    if (!end || !mm_ends_field(*end) || number != floor(number))
         return refuse(piece, "%s '%s' is not a whole number", kind, mm_quote(text).text);
     if (number < 1 || number > (double)count)
         return refuse(piece, "%s %s is outside 1 to %" PRId64 "%s", kind, mm_quote(text).text,
@@ -49,7 +48,7 @@ parse_index(MmPiece *piece, const char *text, const char *kind, int64_t count, i
     }
     for (; is_digit(*end) && number <= (uint64_t)count; end++)
         number = 10 * number + (*end - '0');
-    if (number - 1 >= (uint64_t)count || !ends_field(*end))
+    if (number - 1 >= (uint64_t)count || !mm_ends_field(*end))
         return parse_odd_index(piece, text, kind, count, index);
     *index = (int32_t)(number - 1);
     return mm_skip_separators(end);
@@ -60,7 +59,7 @@ parse_value(MmPiece *piece, const char *text, ww_precision precision, double *va
     const char *end = number_parse(text, value);
     if (!end && ends_line(*text))
         return refuse(piece, "the entry lacks its value");
-    if (!end || !ends_field(*end))
+    if (!end || !mm_ends_field(*end))
         return refuse(piece, "value '%s' is not a number that a double holds", mm_quote(text).text);
     if (*end == ',' && is_digit(end[1]))
         return refuse(

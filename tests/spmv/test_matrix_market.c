@@ -151,6 +151,7 @@ static void bad_files_get_line_and_cause(void **state) {
         {GENERAL "2 2 1\n1\n", ":3: the entry lacks its column"},
         {GENERAL "2 2 1\n1 1", ":3: the entry lacks its value"},
         {GENERAL "2 2 1\n1 1 1.5e", ":3: value '1.5e' is not a number"},
+        {GENERAL "2 2 1\n1 1 1.#INF\n", ":3: value '1.#INF' is not a number"},
         {GENERAL "2 2 1\n1 1 1-2\n", ":3: value '1-2' is not a number"},
         {GENERAL "2 2 1\n1 1 1e999\n", ":3: value '1e999' is not a number that a double holds"},
         {GENERAL "2 2 1\n1 1 \033[0m\n", ":3: value '?[0m'"},
