@@ -15,10 +15,12 @@ static bool is_used(const PtxInstruction *instruction, const bool *register_is_r
     return false;
 }
 
-/* CUB's merges and exchanges load one item past their data by design. */
-static bool is_in_cub(const PtxKernel *kernel, const PtxInstruction *instruction) {
+/* CUB's merges load one item past their data by design, and cooperative groups count on the shared
+   memory that the driver reserves to start as zero. */
+static bool is_in_toolkit(const PtxKernel *kernel, const PtxInstruction *instruction) {
     const char *file = ptx_file_name(kernel->module, instruction->location);
-    return file ? strstr(file, "/cub/") : strstr(kernel->entry->name, "N3cub");
+    return file ? strstr(file, "/cub/") || strstr(file, "/cooperative_groups/")
+                : strstr(kernel->entry->name, "N3cub") != NULL;
 }
 
 static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction,
@@ -32,7 +34,8 @@ static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction,
                   .is_group_wide = instruction->scope == PTX_SCOPE_CTA,
                   .result_is_used = result_is_used,
                   .only_overwrites = form->id == PTX_FORM_atom_exch && !result_is_used,
-                  .reads_ahead = form->cost == COST_LOAD && is_in_cub(kernel, instruction)};
+                  .is_trusted =
+                      (is_atomic || form->cost == COST_LOAD) && is_in_toolkit(kernel, instruction)};
 }
 
 static Site *classify_sites(const PtxKernel *kernel) {
@@ -94,7 +97,7 @@ static void check_written(CheckedGroup *group, const VmAccess *access) {
     bool is_shared = access->space == PTX_SPACE_SHARED;
     const WrittenMap *map = is_shared ? &group->shared_written : group->checker->global_written;
     bool reads = access->kind != VM_ACCESS_WRITE && !site->only_overwrites &&
-                 !(is_shared && site->reads_ahead);
+                 !(is_shared && site->is_trusted);
     for (LaneMask rest = access->lanes; rest; rest &= rest - 1) {
         unsigned lane = __builtin_ctz(rest);
         if (reads && !written_any(map, access->addresses[lane], access->bytes))

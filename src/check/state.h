@@ -12,7 +12,7 @@ typedef struct {
     bool is_group_wide;      /* strong only towards its own group */
     bool result_is_used;     /* else it cannot tell a thread anything */
     bool only_overwrites;    /* an exchange that serves as a store */
-    bool reads_ahead;        /* it may load shared memory that it then ignores */
+    bool is_trusted;         /* to read unwritten shared memory on purpose */
 } Site;
 
 struct Checker {

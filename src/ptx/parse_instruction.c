@@ -48,7 +48,27 @@ static int accept_component(Parser *p) {
     return (int)(letter - letters) % 4;
 }
 
+/* Cooperative groups keep the barriers of tiles wider than a warp in shared memory that the driver
+   reserves. Here that is a variable, declared at its first use. */
+static PtxOperand declare_reserved_shared(Parser *p, Token name) {
+    enum { TILE_SCRATCH_BYTES = 288 };
+    uint32_t index = (uint32_t)p->variables.count;
+    parser_push(p, &p->variables,
+                (PtxVariable){.name = "reserved for tiles",
+                              .space = PTX_SPACE_SHARED,
+                              .type = PTX_B8,
+                              .size = TILE_SCRATCH_BYTES,
+                              .alignment = 16,
+                              .function = PTX_NO_INDEX});
+    parser_define(p, 0, name, SYMBOL_VARIABLE, index, 1);
+    return (PtxOperand){.kind = PTX_OPERAND_VARIABLE, .index = index};
+}
+
 static bool parse_special(Parser *p, Token name, PtxOperand *operand) {
+    if (token_equals(&name, "%reserved_smem_offset_1")) {
+        *operand = declare_reserved_shared(p, name);
+        return true;
+    }
     for (uint32_t id = 0; id < COUNT_OF(specials); id++) {
         size_t length = strlen(specials[id].name);
         if (strncmp(name.text, specials[id].name, length) != 0)

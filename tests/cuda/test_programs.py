@@ -54,10 +54,11 @@ def test_textures_read_as_on_an_h100(program):
     assert lines == recorded("textures")
 
 
-@pytest.mark.parametrize("name, architecture", [("thrust", 90), ("cooperative", 75)])
+@pytest.mark.parametrize("name", ["thrust", "cooperative"])
 @pytest.mark.parametrize("options", [[], ["--races"]])
-def test_libraries_of_the_toolkit(program, name, architecture, options):
-    assert warpwise("run", *options, "--", program(name, architecture)).stdout == "passed\n"
+def test_libraries_of_the_toolkit(program, monkeypatch, name, options):
+    monkeypatch.setenv("WARPWISE_PTXAS", "/bin/false")  # counting registers takes seconds
+    assert warpwise("run", *options, "--", program(name, 90)).stdout == "passed\n"
 
 
 @pytest.mark.parametrize(

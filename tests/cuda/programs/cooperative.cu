@@ -31,6 +31,16 @@ __global__ void sums(int *totals) {
     }
 }
 
+/* A tile of two warps swaps its halves. */
+__global__ void wide_tiles(int *out) {
+    __shared__ int values[THREADS];
+    __shared__ cg::block_tile_memory<THREADS> scratch;
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block(scratch));
+    values[threadIdx.x] = cg::reduce(tile, 1, cg::plus<int>()) + threadIdx.x;
+    tile.sync();
+    out[threadIdx.x] = values[threadIdx.x ^ 32];
+}
+
 int main() {
     int sms, per_sm;
     OK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
@@ -55,5 +65,9 @@ int main() {
     OK(cudaDeviceSynchronize());
     EXPECT_EQ(a[0], THREADS * (THREADS - 1) / 2);
     EXPECT_EQ(a[1], (THREADS + 2) / 3);
+
+    wide_tiles<<<1, THREADS>>>(a);
+    OK(cudaDeviceSynchronize());
+    EXPECT_EQ(a[THREADS - 1], 64 + THREADS - 1 - 32);
     return verdict();
 }
