@@ -12,6 +12,10 @@ static const char WRAPPER_MAGIC[] = "\xb1\x43\x62\x46";
 static const char FATBIN_MAGIC[] = "\x50\xed\x55\xba";
 static const char PACK_MAGIC[] = "\x7fwarpwise 1\n"; /* then texts, and an empty one to end them */
 
+/* Only libcudadevrt, which launches kernels from kernels, makes these calls into the driver. It is
+   left out, so that a kernel which needs it is refused with the name of the function it called. */
+static const char DEVICE_RUNTIME_MARK[] = "__cuda_syscall_cnp";
+
 typedef struct {
     uint32_t magic, version;
     const void *fatbin;
@@ -132,10 +136,11 @@ static ww_status add_entry(Image *image, const Entry *entry, ww_error *error) {
     if (!plain)
         return error_no_memory(error);
     bool intact = unpack(entry, plain, size);
-    if (intact && entry->header.kind == ENTRY_PTX)
+    if (intact && entry->header.kind == ENTRY_PTX && !strstr(plain, DEVICE_RUNTIME_MARK))
         return keep_text(image, plain, error);
-    ww_status status =
-        intact ? add_cubin(image, (Bytes){plain, size}, error) : damaged("fat binary", error);
+    ww_status status = intact ? WW_OK : damaged("fat binary", error);
+    if (intact && entry->header.kind == ENTRY_CUBIN)
+        status = add_cubin(image, (Bytes){plain, size}, error);
     free(plain);
     return status;
 }
