@@ -12,7 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_link_libraries(ww_vm PUBLIC sleef)
   set_source_files_properties(atomic_128.c PROPERTIES COMPILE_OPTIONS -mcx16)
   # Handlers jump to each other; they clear the wide registers only when they leave the unit.
-  list(APPEND unit_options -mno-vzeroupper)
+  list(APPEND unit_options -mno-vzeroupper -mprfchw)
   set_source_files_properties(simd/avx2.c PROPERTIES
     COMPILE_OPTIONS "${unit_options};-march=x86-64-v3")
   set_source_files_properties(simd/avx512.c PROPERTIES

@@ -9,7 +9,7 @@
 
 static Group *create_group(Worker *worker) {
     size_t header = round_up(sizeof(Group), 64);
-    Group *group = aligned_alloc(64, header + round_up(worker->run->shared_bytes, 64));
+    Group *group = allocate_apart(header + worker->run->shared_bytes);
     if (group)
         *group = (Group){.worker = worker, .run = worker->run, .shared = (uint8_t *)group + header};
     return group;

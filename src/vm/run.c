@@ -12,6 +12,12 @@
 enum { SHARED_ARGUMENT_ALIGNMENT = 128 };
 enum { PROBE_WARPS = 512 };
 
+void *allocate_apart(size_t bytes) {
+    bytes = round_up(bytes + 1, CACHE_LINE_PAIR);
+    void *memory = aligned_alloc(CACHE_LINE_PAIR, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
 static ww_status check_shape(Run *run, ww_error *error) {
     const VmLaunch *launch = run->launch;
     uint64_t threads = 1, groups = 1;
@@ -93,10 +99,10 @@ static ww_status prepare(Run *run, ww_error *error) {
         (unsigned)MIN(MIN(threads, MAX(launch->resident_groups, 1u)), MAX(run->group_count, 1u));
     run->region_count = run->kernel->region_count + launch->shared_argument_count;
     uint32_t parameter_bytes = run->kernel->ptx->entry->parameter_bytes;
-    run->parameters = aligned_alloc(64, round_up(parameter_bytes + 1, 64));
-    run->regions = malloc(run->region_count * sizeof *run->regions);
-    run->thread_ids = aligned_alloc(64, run->group_warps * sizeof *run->thread_ids);
-    run->workers = aligned_alloc(alignof(Worker), run->worker_count * sizeof(Worker));
+    run->parameters = allocate_apart(parameter_bytes);
+    run->regions = allocate_apart(run->region_count * sizeof *run->regions);
+    run->thread_ids = allocate_apart(run->group_warps * sizeof *run->thread_ids);
+    run->workers = allocate_apart(run->worker_count * sizeof(Worker));
     for (unsigned i = 0; run->workers && i < run->worker_count; i++)
         run->workers[i] = (Worker){.run = run, .index = i, .fault_order = UINT64_MAX};
     if (!run->parameters || !run->regions || !run->thread_ids || !run->workers)
@@ -110,9 +116,8 @@ static ww_status prepare(Run *run, ww_error *error) {
 static bool work(Run *run, unsigned index, unsigned workers, bool probing) {
     Worker *worker = &run->workers[index];
     if (!worker->counts) {
-        /* The padding keeps other threads off its cache lines. */
         worker->counts =
-            calloc(VERSION_COUNT * run->kernel->segment_count + 4, sizeof *worker->counts);
+            allocate_apart(VERSION_COUNT * run->kernel->segment_count * sizeof *worker->counts);
         if (!worker->counts) {
             run->out_of_memory = true;
             return false;

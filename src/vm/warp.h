@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 enum { MAX_GROUP_WARPS = VM_MAX_GROUP_THREADS / VM_LANES, BARRIER_COUNT = 16 };
+enum { CACHE_LINE_PAIR = 128 }; /* processors fetch lines two at a time */
 #define ALL_LANES UINT32_MAX
 
 #define FOR_EACH_LANE(lane, mask)                                                                  \
@@ -126,7 +127,7 @@ struct Group {
 
 /* One host thread's part of a launch. */
 struct Worker {
-    alignas(64) Run *run;
+    alignas(CACHE_LINE_PAIR) Run *run;
     unsigned index;
     VmBlockCount *counts; /* by Entry.counter */
     Warp *free_warps;
@@ -155,11 +156,14 @@ struct Run {
     Worker *workers;
     unsigned worker_count;
 
-    alignas(64) _Atomic uint64_t next_order;
-    alignas(64) _Atomic uint64_t stop_order; /* groups from this one on are given up */
+    alignas(CACHE_LINE_PAIR) _Atomic uint64_t next_order;
+    alignas(CACHE_LINE_PAIR) _Atomic uint64_t stop_order; /* groups from this one on are given up */
     atomic_uint extra_groups, stuck_workers;
     atomic_bool groups_waited, out_of_memory;
 };
+
+/* Zeroed memory on cache lines of its own, so that no other host thread contends for them. */
+void *allocate_apart(size_t bytes);
 
 static inline void *slot_lanes(char *registers, Slot slot) {
     return registers + (size_t)slot * SLOT_UNIT;

@@ -72,10 +72,10 @@ static Warp *create_warp(Group *group) {
     size_t header = round_up(sizeof(Warp) + kernel->slot_units, 64);
     size_t registers = round_up((size_t)kernel->slot_units * SLOT_UNIT, 64);
     size_t mailbox = (size_t)kernel->mailbox_words * VM_LANES * sizeof(uint64_t);
-    Warp *warp = aligned_alloc(64, header + registers + mailbox);
+    Warp *warp = allocate_apart(header + registers + mailbox);
     if (!warp)
         return NULL;
-    memset(warp, 0, header + registers + mailbox);
+
     warp->registers = (char *)warp + header;
     warp->mailbox = (void *)(warp->registers + registers);
     warp->local = kernel->local_bytes ? calloc(kernel->local_bytes, VM_LANES) : NULL;

@@ -6,7 +6,7 @@
 
 #include "vm/simd/memory.h"
 
-enum { HALF = VM_LANES / 2, HALF_CHUNKS = CHUNKS / 2 };
+enum { HALF = VM_LANES / 2, HALF_CHUNKS = CHUNKS / 2, PREFETCH_DISTANCE = 256 };
 
 typedef enum {
     PATTERN_NONE,
@@ -184,6 +184,12 @@ INLINE bool store_regular(Warp *warp, const Op *op, char *registers, bool shared
     Source data = source_of(warp, registers, op->d);
     LaneMask active = warp->active;
     if (pattern == PATTERN_ADJACENT_HALVES) {
+        /* Later warps and groups go on along these rows. A store that misses the host's cache holds
+           up all those after it, the registers' too. */
+        for (unsigned at = 0; !shared && at < HALF * size; at += 64) {
+            __builtin_prefetch(hosts[0] + at + PREFETCH_DISTANCE, true);
+            __builtin_prefetch(hosts[1] + at + PREFETCH_DISTANCE, true);
+        }
         for (int c = 0; c < CHUNKS; c++)
             store_adjacent(hosts[c / HALF_CHUNKS] + c % HALF_CHUNKS * CHUNK * size,
                            chunk_of(data, c), active >> (c * CHUNK) & CHUNK_MASK, size);
