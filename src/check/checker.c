@@ -107,6 +107,18 @@ static void check_written(CheckedGroup *group, const VmAccess *access) {
     }
 }
 
+/* Of neighbouring lanes that read one place, two stand for all: a cell remembers no more. */
+static LaneMask telling_lanes(const VmAccess *access) {
+    if (access->kind != VM_ACCESS_READ)
+        return access->lanes;
+    LaneMask repeats = 0;
+    for (LaneMask rest = access->lanes & access->lanes << 1; rest; rest &= rest - 1) {
+        unsigned lane = __builtin_ctz(rest);
+        repeats |= (LaneMask)(access->addresses[lane] == access->addresses[lane - 1]) << lane;
+    }
+    return access->lanes & ~(repeats & repeats << 1);
+}
+
 static void on_access(void *watch, const VmAccess *access) {
     CheckedGroup *group = watch;
     const Site *site = &group->checker->sites[access->instruction];
@@ -114,10 +126,12 @@ static void on_access(void *watch, const VmAccess *access) {
     bool is_mbarrier = access->kind == VM_ACCESS_ATOMIC && !site->is_atomic && access->bytes == 8;
     if (access->space == PTX_SPACE_LOCAL || is_mbarrier)
         return;
-    check_written(group, access);
+    VmAccess thinned = *access;
+    thinned.lanes = telling_lanes(access);
+    check_written(group, &thinned);
     if (access->space == PTX_SPACE_CONST)
         return;
-    races_check(group, access);
+    races_check(group, &thinned);
     if (site->is_strong)
         order_exchange(group->order, access, access->kind != VM_ACCESS_READ, site->result_is_used);
 }

@@ -26,14 +26,15 @@ static bool conflicts(const Touch *touch, Stamp earlier) {
     const Site *own = touch->site, *other = &touch->group->checker->sites[earlier.instruction];
     bool reads = touch->stamp.kind == VM_ACCESS_READ, other_reads = earlier.kind == VM_ACCESS_READ;
     /* A compare-and-swap loop starts from a plain read, and catches a stale one. */
-    if ((reads && (other_reads || other->is_swap)) || (other_reads && own->is_swap))
+    if ((reads && other->is_swap) || (other_reads && own->is_swap))
         return false;
     return !is_strong(own, touch->stamp) || !is_strong(other, earlier) ||
            (earlier.group != touch->stamp.group && (own->is_group_wide || other->is_group_wide));
 }
 
-static void compare(const Touch *touch, Stamp earlier) {
-    if (earlier.time && conflicts(touch, earlier) && !is_ordered(touch, earlier))
+static inline void compare(const Touch *touch, Stamp earlier) {
+    bool both_read = touch->stamp.kind == VM_ACCESS_READ && earlier.kind == VM_ACCESS_READ;
+    if (earlier.time && !both_read && conflicts(touch, earlier) && !is_ordered(touch, earlier))
         findings_add_race(touch->group, touch->access, touch->lane, earlier);
 }
 
