@@ -1,6 +1,6 @@
 /* Times kernels.cl in real time on whatever OpenCL platform comes first.
-   Usage: bench_speed WORK [KERNEL...], where WORK scales the usual amount. Prints, for each kernel, its
-   name, the seconds of its fastest launch, a checksum, and the bytes in its buffers. */
+   Usage: bench_speed WORK [KERNEL...], where WORK scales the usual amount. Prints, for each kernel,
+   its name, the seconds of its fastest launch, a checksum, and the bytes in its buffers. */
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/util.h"

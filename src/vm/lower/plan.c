@@ -121,9 +121,8 @@ void plan_lane_into(Plan *plan, PtxFormId form, ValueId result, ValueId a, Value
     Step *step = plan_step(plan, STEP_LANE, 1, ptx_forms[form].source_count);
     step->form = form;
     step->results[0] = result;
-    const ValueId sources[] = {a, b, c};
-    for (unsigned s = 0; s < MIN(step->source_count, COUNT_OF(sources)); s++)
-        step->sources[s] = sources[s];
+    for (unsigned s = 0; s < step->source_count; s++)
+        step->sources[s] = s == 0 ? a : s == 1 ? b : c;
 }
 
 ValueId plan_lane(Plan *plan, PtxFormId form, ValueId a, ValueId b) {

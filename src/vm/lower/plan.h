@@ -119,7 +119,7 @@ static inline Value *value_of(const Plan *plan, ValueId value) {
 
 /* Appends a step, with room for its operands. It is valid until the next one is added. */
 Step *plan_step(Plan *plan, StepKind kind, unsigned result_count, unsigned source_count);
-/* A lane step without modifiers, whose sources end with NONE or at the form's count. */
+/* A lane step without modifiers, with as many of the sources as its form takes. */
 void plan_lane_into(Plan *plan, PtxFormId form, ValueId result, ValueId a, ValueId b, ValueId c);
 ValueId plan_lane(Plan *plan, PtxFormId form, ValueId a, ValueId b);
 void plan_move(Plan *plan, ValueId to, ValueId from);
@@ -160,8 +160,9 @@ Slot plan_new_slot(Plan *plan, bool wide, bool uniform);
 Segment *plan_make_segments(Plan *plan); /* all but their code */
 void plan_emit(Plan *plan);
 
-/* simplify.c: the lane step that gave `value`, if that step's sources still hold at step `user`. */
-const Step *plan_recipe(const Plan *plan, ValueId value, uint32_t user);
+/* simplify.c: the lane step that gave the value, if that step's sources still hold at step `user`.
+ */
+const Step *plan_recipe(const Plan *plan, ValueId id, uint32_t user);
 
 /* algebra.c. An invariant value is the same throughout a group; plan_invariant makes one of others.
  */
