@@ -6,6 +6,16 @@
 
 struct _cl_device_id the_device = {&dispatch_table};
 
+/* The least that the specification allows. */
+uint64_t device_max_allocation(void) {
+    uint64_t memory = ww_rt_device()->memory_bytes;
+    return MIN(memory, MAX(memory / 4, 128 << 20));
+}
+
+size_t device_max_buffer_texels(void) {
+    return MIN(1 << 27, device_max_allocation() / sizeof(cl_float4));
+}
+
 cl_int device_match_type(cl_device_type type) {
     const cl_device_type ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_GPU;
     const cl_device_type known =

@@ -15,7 +15,6 @@ enum {
     DEVICE_MAX_IMAGE2D_SIDE = 32768,
     DEVICE_MAX_IMAGE3D_SIDE = 16384,
     DEVICE_MAX_IMAGE_LAYERS = 2048,
-    DEVICE_MAX_IMAGE_BUFFER_TEXELS = 1 << 27,
     DEVICE_QUEUE_PROPERTIES = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE,
 };
 
@@ -28,7 +27,8 @@ struct _cl_device_id {
 extern struct _cl_platform_id the_platform;
 extern struct _cl_device_id the_device;
 
-static inline uint64_t device_max_allocation(void) { return ww_rt_device()->memory_bytes / 4; }
+uint64_t device_max_allocation(void);
+size_t device_max_buffer_texels(void);
 cl_int device_match_type(cl_device_type type);
 /* An empty list must be NULL, and stands for the device. */
 cl_int device_check_list(cl_uint count, const cl_device_id *devices);

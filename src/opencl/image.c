@@ -15,7 +15,7 @@ static cl_int describe_shape(const cl_image_desc *shape, ImageDescriptor *image)
     size_t width = shape->image_width, height = image->axes > 1 ? shape->image_height : 1;
     size_t depth = is_3d ? shape->image_depth : image_is_array(type) ? shape->image_array_size : 1;
     size_t side = is_3d       ? DEVICE_MAX_IMAGE3D_SIDE
-                  : in_buffer ? DEVICE_MAX_IMAGE_BUFFER_TEXELS
+                  : in_buffer ? device_max_buffer_texels()
                               : DEVICE_MAX_IMAGE2D_SIDE;
     REQUIRE(width && height && depth && width <= side && height <= side &&
                 depth <= (is_3d ? side : DEVICE_MAX_IMAGE_LAYERS),

@@ -2,8 +2,9 @@
 
     warpwise run -- python3 tests/opencl/piglit.py [PATTERN...]
 
-Each line of output is a result and a test. Patterns are like tests/cl/program/execute/*.cl. The
-package takes 2 GB when installed, so only its OpenCL part is unpacked, into the user's cache.
+Each line of output has a result, the subtests passed and run, and a test. Patterns are like
+tests/cl/program/execute/*.cl. The package takes 2 GB when installed,
+so only its OpenCL part is unpacked, into the user's cache.
 """
 
 import os
@@ -37,7 +38,7 @@ def fetch():
 
 
 def run(folder, test):
-    """Returns pass, fail, skip, crash or timeout."""
+    """Returns pass, fail, skip, crash or timeout, and the count of subtests."""
     command = [test] if test.parent.name == "bin" else [folder / "bin/cl-program-tester", test]
     libraries = f"{folder / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     environment = dict(os.environ, LD_LIBRARY_PATH=libraries, PIGLIT_SOURCE_DIR=str(folder))
@@ -46,16 +47,18 @@ def run(folder, test):
             command, cwd=folder, env=environment, capture_output=True, timeout=120
         ).stdout
     except subprocess.TimeoutExpired:
-        return "timeout"
-    result = re.search(rb'PIGLIT: \{"result": "(\w+)"', output)
-    return result[1].decode() if result else "crash"
+        return "timeout", "0/1"
+    text = output.decode(errors="replace")
+    [result] = re.findall(r'PIGLIT: \{"result": "(\w+)"', text)[-1:] or ["crash"]
+    subtests = re.findall(r'PIGLIT: \{"subtest": .* "(\w+)"\}\}', text) or [result]
+    return result, f"{subtests.count('pass')}/{len(subtests) - subtests.count('skip')}"
 
 
 def main(patterns):
     folder = fetch()
     for pattern in patterns:
         for test in sorted(folder.glob(pattern)):
-            print(run(folder, test), test.relative_to(folder), flush=True)
+            print(*run(folder, test), test.relative_to(folder), flush=True)
 
 
 if __name__ == "__main__":
