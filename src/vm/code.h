@@ -183,7 +183,7 @@ struct VmKernel {
     uint32_t region_count;
     uint32_t slot_units, mailbox_words;
     uint32_t local_bytes; /* per thread, the stack included */
-    bool has_wait_loops, has_calls;
+    bool has_wait_loops, has_calls, reads_thread_id[3];
 };
 
 #endif

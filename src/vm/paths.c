@@ -87,8 +87,7 @@ const Op *paths_yield(Warp *warp, const Segment *resume, Yield reason) {
 }
 
 static void start_time_slice(Warp *warp) {
-    warp->granted += (uint64_t)(TIME_SLICE - warp->fuel);
-    warp->fuel = TIME_SLICE;
+    paths_grant_time_slice(warp, warp->granted - (uint64_t)warp->fuel);
     group_note_yield(warp->group, YIELD_IN_GROUP);
 }
 

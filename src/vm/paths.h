@@ -9,7 +9,15 @@
 
 /* In instructions. Short, as a real group's warps advance together, and some racy programs that
    work on every GPU count on that. */
-enum { TIME_SLICE = 1 << 10 };
+enum { TIME_SLICE = 1 << 10, LOCKSTEP_INSTRUCTIONS = 128 };
+
+/* Warps that do the very same work race with each other. On a GPU they start together, so each
+   reads its inputs before another has overwritten them, and such programs pass; here too. */
+static inline void paths_grant_time_slice(Warp *warp, uint64_t spent) {
+    warp->in_lockstep = warp->group->run->has_twin_warps && spent < LOCKSTEP_INSTRUCTIONS;
+    warp->fuel = warp->in_lockstep ? 1 : TIME_SLICE;
+    warp->granted = spent + (uint64_t)warp->fuel;
+}
 
 /* Sets lanes aside. Afterwards, paths_pick or paths_go says what runs. */
 static inline void paths_park(Warp *warp, PathState state, const Segment *at, const Site *site,
@@ -33,7 +41,7 @@ const Op *paths_yield(Warp *warp, const Segment *resume, Yield reason);
 
 /* Makes `lanes` the active ones; `first_waiting` is the lowest segment where others are ready. */
 static inline void paths_activate(Warp *warp, LaneMask lanes, const Segment *first_waiting) {
-    bool is_followed = warp->watchers || warp->spinning_in;
+    bool is_followed = warp->watchers || warp->spinning_in || warp->in_lockstep;
     if (warp->active != lanes)
         warp->tally.lanes = lane_count(lanes);
     warp->active = lanes;

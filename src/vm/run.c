@@ -38,6 +38,12 @@ static ww_status check_shape(Run *run, ww_error *error) {
     return WW_OK;
 }
 
+static bool has_twin_warps(const Run *run) {
+    const uint32_t *block = run->launch->block;
+    const bool *is_read = run->kernel->reads_thread_id;
+    return (block[1] > 1 && !is_read[1]) || (block[2] > 1 && !is_read[2]);
+}
+
 static void number_threads(Run *run) {
     const uint32_t *block = run->launch->block;
     uint32_t position[3] = {0};
@@ -110,6 +116,7 @@ static ww_status prepare(Run *run, ww_error *error) {
     if (parameter_bytes)
         memcpy(run->parameters, launch->parameters, parameter_bytes);
     number_threads(run);
+    run->has_twin_warps = has_twin_warps(run);
     return lay_out_shared(run, error);
 }
 

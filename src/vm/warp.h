@@ -79,6 +79,7 @@ struct Warp {
     uint64_t granted, spun;    /* instructions: all its time slices; those that only spun */
     const Site *whole_barrier; /* where all its threads wait, with no path for them */
     const Site *spinning_in;
+    bool in_lockstep; /* with the group's other warps, block by block */
     Polls polls;
 
     uint64_t (*mailbox)[VM_LANES]; /* carries values across calls, barriers and collectives */
@@ -153,6 +154,7 @@ struct Run {
     /* %tid by warp and component, and whether it varies in that warp. */
     uint32_t (*thread_ids)[3][VM_LANES];
     bool thread_id_varies[MAX_GROUP_WARPS][3];
+    bool has_twin_warps; /* the kernel ignores what tells some warps of a group apart */
     Worker *workers;
     unsigned worker_count;
 

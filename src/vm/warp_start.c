@@ -140,8 +140,7 @@ const Op *warp_start(Warp *warp, uint32_t index) {
     warp->index = index;
     warp->alive = threads >= VM_LANES ? ALL_LANES : (1u << threads) - 1;
     warp->watchers = group->watchers;
-    warp->fuel = TIME_SLICE;
-    warp->granted = TIME_SLICE;
+    paths_grant_time_slice(warp, 0);
     warp->spun = 0;
     warp->polls.this_turn = warp->polls.last_turn = 0;
     if (kernel->local_bytes || kernel->has_calls)

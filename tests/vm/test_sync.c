@@ -134,9 +134,19 @@ TEST_CASE(all_resident_groups_draw_from_a_work_queue) {
         assert_in_range(m->out[i], 98, 102);
 }
 
+TEST_CASE(warps_that_do_the_same_work_start_together) {
+    Machine *m = machine_start(1, 32);
+    m->launch.block[1] = 8;
+    machine_expect_success(m, KERNEL("ld.global.u32 %r1, [%mine]; mov.u32 %r2, 0;"
+                                     "L: add.u32 %r1, %r1, 3; st.global.u32 [%mine], %r1; add.u32 "
+                                     "%r2, %r2, 1; setp.lt.u32 %p1, %r2, 10; @%p1 bra L;"));
+    assert_int_equal(m->out[31], 30);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_barrier_orders_a_tree_sum),
+        cmocka_unit_test(warps_that_do_the_same_work_start_together),
         cmocka_unit_test(leaving_before_a_barrier_is_a_fault_only_when_strict),
         cmocka_unit_test(different_barriers_are_a_fault_only_when_strict),
         cmocka_unit_test(named_barriers_pair_a_producer_with_a_consumer),

@@ -270,6 +270,7 @@ static void emit_prologue(Emitter *emitter, Level level) {
             Op *op = add_op(emitter, emitter->unit->thread_id);
             op->d = value->slot;
             op->a = (Slot)value->input.value;
+            plan->kernel->reads_thread_id[op->a] = true;
             continue;
         }
         inputs[prologue->input_count] = value->input;
