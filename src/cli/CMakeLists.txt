@@ -8,6 +8,7 @@ target_link_libraries(warpwise PRIVATE
   ww_npdp
   ww_gpu
   ww_run
+  ww_system
   ww_io
   ww_spmv
   ww_tune

@@ -64,6 +64,8 @@ static int run_to_end(const ToolCall *call, const int streams[STREAM_COUNT], int
 
 ww_status tool_run(const ToolCall *call, ToolResult *result, ww_error *error) {
     *result = (ToolResult){0};
+    if (ww_tool_run_elsewhere && call->shared_file_count == 0)
+        return ww_tool_run_elsewhere(call, result, error);
     int streams[STREAM_COUNT] = {tool_memory_file(call->input, call->input_size),
                                  tool_memory_file(NULL, 0), tool_memory_file(NULL, 0)};
     int wait_status = 0;

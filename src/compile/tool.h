@@ -25,6 +25,10 @@ typedef struct {
 ww_status tool_run(const ToolCall *call, ToolResult *result, ww_error *error);
 void tool_result_free(ToolResult *result);
 
+/* Defined only in the guest of `warpwise system`, where it runs the program on the host. */
+WW_API __attribute__((weak)) ww_status ww_tool_run_elsewhere(const ToolCall *call,
+                                                             ToolResult *result, ww_error *error);
+
 /* A descriptor of a file in memory with these contents, or -1. */
 int tool_memory_file(const char *bytes, size_t size);
 

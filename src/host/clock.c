@@ -154,10 +154,7 @@ void ww_clock_spend(Moment cost) {
     self.now.timer += cost.timer;
 }
 
-void ww_clock_advance_to(Moment moment) {
-    self.now.host = MAX(self.now.host, moment.host);
-    self.now.timer = MAX(self.now.timer, moment.timer);
-}
+void ww_clock_advance_to(Moment moment) { self.now = moment_later(self.now, moment); }
 
 void ww_clock_adopt(Moment creation, bool internal) {
     start_at(creation, real_now());

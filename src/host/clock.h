@@ -13,6 +13,10 @@ typedef struct {
     int64_t timer; /* the same without measured time, so it repeats: the device's timer */
 } Moment;
 
+static inline Moment moment_later(Moment a, Moment b) {
+    return (Moment){a.host > b.host ? a.host : b.host, a.timer > b.timer ? a.timer : b.timer};
+}
+
 /* Whether this thread now runs the program's own code, in a run. Only then is libc intercepted. */
 WW_API bool ww_clock_is_outside(void);
 WW_API Moment ww_clock_now(void);

@@ -31,6 +31,8 @@ static struct {
     uint64_t file_size;
     Window passing, kept;
     int64_t start;
+    uint32_t id;
+    char name[NAME_MAX];
     atomic_uint names;
     struct {
         const char *_Atomic text;
@@ -126,8 +128,8 @@ static void *append(Window *window, RecordType type, const void *body, size_t si
 static void introduce_process(void) {
     if (own.file_size > 0)
         return;
-    ProcessRecord record = {.start = own.start, .id = getpid()};
-    append(&own.passing, RECORD_PROCESS, &record, sizeof record, program_invocation_short_name);
+    ProcessRecord record = {.start = own.start, .id = own.id};
+    append(&own.passing, RECORD_PROCESS, &record, sizeof record, own.name);
 }
 
 unsigned ww_log_generation(void) { return generation; }
@@ -178,6 +180,14 @@ uint32_t ww_log_thread(void) {
     return thread_number;
 }
 
+void ww_log_act_for_process(uint32_t id, const char *name) {
+    own.start = ww_clock_now().host;
+    own.id = id;
+    *stpncpy(own.name, name, sizeof own.name - 1) = '\0';
+}
+
+void ww_log_act_for_thread(uint32_t number) { thread_number = number; }
+
 void ww_log_span(Activity activity, uint32_t name, int64_t start, int64_t end, uint64_t bytes) {
     SpanRecord record = {start, end, bytes, ww_log_thread(), name, activity};
     ww_log_write(RECORD_SPAN, &record, sizeof record, NULL);
@@ -189,7 +199,7 @@ void ww_log_mark_relevant(void) {
 }
 
 void log_start(void) {
-    own.start = ww_clock_now().host;
+    ww_log_act_for_process(getpid(), program_invocation_short_name);
     if (getppid() == host_process.board->launcher)
         ww_log_mark_relevant();
 }

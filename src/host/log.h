@@ -27,6 +27,10 @@ WW_API uint32_t ww_log_thread(void);
 WW_API void ww_log_span(Activity activity, uint32_t name, int64_t start, int64_t end,
                         uint64_t bytes);
 
+/* For a server, whose records are its client's. The first must come before any record. */
+WW_API void ww_log_act_for_process(uint32_t id, const char *name);
+WW_API void ww_log_act_for_thread(uint32_t number);
+
 /* Marks the process as one that the trace should show. */
 WW_API void ww_log_mark_relevant(void);
 

@@ -38,6 +38,13 @@ static void print_heading(const json_t *run, FILE *stream) {
                     json_array_size(json_object_get(run, "settings")) ? " (changed)" : "",
                     time_of(seconds, "host").text, time_of(seconds, "kernels").text,
                     time_of(seconds, "copies").text);
+    const json_t *system = json_object_get(run, "system");
+    if (system)
+        paragraph_print(stream, 2,
+                        "Host times are approximate: emulated time (--cpus %.0f) is divided by a "
+                        "measured %.1f, and by --cpu-speed %g.",
+                        field_number(system, "cpus"), field_number(system, "emulation_slowdown"),
+                        field_number(system, "cpu_speed"));
     int signal = (int)field_number(run, "signal");
     if (signal)
         paragraph_print(stream, 2,

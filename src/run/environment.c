@@ -80,10 +80,16 @@ static ww_status find_libraries(const Run *run, char libraries[PATH_MAX], ww_err
     if (!strpbrk(path, " :;"))
         snprintf(libraries, PATH_MAX, "%s", path);
     else if (snprintf(libraries, PATH_MAX, "%s/lib", run->directory) < 0 ||
-             symlink(path, libraries))
+             (symlink(path, libraries) != 0 && errno != EEXIST))
         status = error_set(error, WW_ERROR_SYSTEM, "%s: %s", libraries, strerror(errno));
     free(path);
     return status;
+}
+
+ww_status environment_preload(const Run *run, const char *name, ww_error *error) {
+    char libraries[PATH_MAX];
+    ww_status status = find_libraries(run, libraries, error);
+    return status != WW_OK || preload(libraries, name) ? status : error_no_memory(error);
 }
 
 ww_status environment_set(const Run *run, ww_error *error) {

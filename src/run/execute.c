@@ -43,6 +43,18 @@ static int await(pid_t child, const sigset_t *signals) {
     return status;
 }
 
+void run_set_status(Run *run, int wait_status) {
+    run->signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    run->status = run->signal ? SIGNAL_STATUS_BASE + run->signal : WEXITSTATUS(wait_status);
+}
+
+ww_status run_refusal(const char *program, int cause, ww_error *error) {
+    if (cause == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+        return error_set(error, WW_ERROR_INPUT, "cannot run %s: it is not in PATH; try ./%s",
+                         program, program);
+    return error_set(error, WW_ERROR_INPUT, "cannot run %s: %s", program, strerror(cause));
+}
+
 ww_status run_execute(Run *run, char *const *command, ww_error *error) {
     static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     int report[2], cause = 0;
@@ -64,16 +76,9 @@ ww_status run_execute(Run *run, char *const *command, ww_error *error) {
     if (child > 0) {
         if (read(report[0], &cause, sizeof cause) != sizeof cause)
             cause = 0;
-        int status = await(child, &signals);
-        run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-        run->status = run->signal ? SIGNAL_STATUS_BASE + run->signal : WEXITSTATUS(status);
+        run_set_status(run, await(child, &signals));
     }
     close(report[0]);
     sigprocmask(SIG_SETMASK, &previous, NULL);
-    if (cause == ENOENT && !strchr(command[0], '/') && access(command[0], X_OK) == 0)
-        return error_set(error, WW_ERROR_INPUT, "cannot run %s: it is not in PATH; try ./%s",
-                         command[0], command[0]);
-    return cause
-               ? error_set(error, WW_ERROR_INPUT, "cannot run %s: %s", command[0], strerror(cause))
-               : WW_OK;
+    return cause ? run_refusal(command[0], cause, error) : WW_OK;
 }

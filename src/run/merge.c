@@ -56,12 +56,12 @@ static json_t *heading_json(const Run *run) {
     const GpuDescription *gpu = &run->gpus[0];
     const RunOptions *options = run->options;
     return json_pack(
-        "{si so so sb so so si si sb sI so}", "format", 1, "gpu", text_string(gpu->name), "product",
-        text_string(gpu->product), "validated", gpu->accuracy_validated != 0, "settings",
+        "{si so so sb so so si si sb sI so sO*}", "format", 1, "gpu", text_string(gpu->name),
+        "product", text_string(gpu->product), "validated", gpu->accuracy_validated != 0, "settings",
         texts_json(options->settings, options->setting_count), "command",
         texts_json((const char *const *)options->command, SIZE_MAX), "status", run->status,
         "signal", run->signal, "estimate", options->estimate, "lost_records",
-        (json_int_t)run->board->lost_records, "peaks", peaks_json(gpu));
+        (json_int_t)run->board->lost_records, "peaks", peaks_json(gpu), "system", run->system);
 }
 
 static ww_status add_parts(const Run *run, const Trace *trace, json_t *result, ww_error *error) {

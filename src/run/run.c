@@ -146,6 +146,8 @@ void run_end(Run *run) {
         munmap(run->board, sizeof *run->board);
     if (*run->directory)
         nftw(run->directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    json_decref(run->system);
+    run->system = NULL;
     run->board = NULL;
     *run->directory = '\0';
 }

@@ -28,8 +28,9 @@ typedef struct {
     unsigned gpu_count;
     char directory[PATH_MAX / 2];
     Board *board;
-    int status; /* the program's, as a shell gives it */
-    int signal; /* that ended the program, or 0 */
+    int status;     /* the program's, as a shell gives it */
+    int signal;     /* that ended the program, or 0 */
+    json_t *system; /* the emulated machine, for the JSON; or NULL. run_end frees it. */
 } Run;
 
 /* Checks the options, makes the run directory, and sets this process's environment to the one that
@@ -40,6 +41,9 @@ ww_status run_write_file(const Run *run, const char *name, const void *bytes, si
                          ww_error *error);
 /* Starts `command` and waits for it, passing signals on. */
 ww_status run_execute(Run *run, char *const *command, ww_error *error);
+/* For other ways to execute it: takes its wait status, and says why it cannot be run (an errno). */
+void run_set_status(Run *run, int wait_status);
+ww_status run_refusal(const char *program, int cause, ww_error *error);
 /* Merges the records, prints the summary on standard error, and writes the files asked for. Sets
    run->status to 1 if it was 0 and a kernel faulted. */
 ww_status run_publish(Run *run, ww_error *error);

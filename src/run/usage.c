@@ -73,7 +73,7 @@ static void add_copy(CopySums *sums, const CommandRecord *command) {
 
 static void add_host_span(Usage *usage, const SpanRecord *span) {
     Activity activity = span->activity;
-    if (activity == ACTIVITY_THREAD || activity == ACTIVITY_WAIT ||
+    if ((activity != ACTIVITY_API && activity < ACTIVITY_READ) ||
         span->name >= usage->process->names.count)
         return;
     NameSums *sums = &usage->names[span->name];

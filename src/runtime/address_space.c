@@ -1,6 +1,7 @@
 #include "runtime/address_space.h"
 
 #include "base/util.h"
+#include "runtime/memory.h"
 
 #include <sys/mman.h>
 
@@ -10,6 +11,7 @@ static const uint64_t MIN_GAP = 256 * 1024, HUGE_PAGE = 2 * 1024 * 1024;
 static struct {
     uint64_t base, size;
     VmExtent *granules;
+    bool is_shared;
     uint64_t cursor; /* the offset at which the next search starts */
 } space;
 
@@ -23,7 +25,17 @@ static void *reserve(uint64_t size) {
     return bytes;
 }
 
+void ww_rt_use_memory(void *base, uint64_t size) {
+    space.base = (uintptr_t)base;
+    space.size = size;
+    space.is_shared = true;
+}
+
 ww_status address_space_reserve(uint64_t capacity, ww_error *error) {
+    if (space.is_shared) {
+        space.granules = reserve(space.size / GRANULE * sizeof(VmExtent));
+        return space.granules ? WW_OK : error_no_memory(error);
+    }
     /* Room for gaps and pinned memory too; less where the process's address space is limited. */
     for (uint64_t size = round_up(MAX(4 * capacity, 256 * GIB), GIB); size >= GIB / 4; size /= 2) {
         uint64_t table_size = size / GRANULE * sizeof(VmExtent);
@@ -86,7 +98,7 @@ uint64_t address_space_take(uint64_t size) {
 
 void address_space_return(uint64_t start, uint64_t size) {
     mark(start, size, (VmExtent){0});
-    madvise((void *)start, round_up(size, GRANULE), MADV_DONTNEED);
+    madvise((void *)start, round_up(size, GRANULE), space.is_shared ? MADV_REMOVE : MADV_DONTNEED);
     if (size >= 2 * HUGE_PAGE)
         madvise((void *)start, round_up(size, GRANULE), MADV_NOHUGEPAGE);
 }

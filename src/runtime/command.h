@@ -61,6 +61,10 @@ typedef struct {
     uint64_t row_pitch, slice_pitch;
 } RtRegion;
 
+static inline char *rt_region_row(const RtRegion *region, uint64_t row, uint64_t slice) {
+    return (char *)region->pointer + row * region->row_pitch + slice * region->slice_pitch;
+}
+
 typedef struct {
     RtRegion to, from;
     uint64_t extent[3]; /* bytes in a row, rows, slices: {size, 1, 1} for a plain copy */

@@ -34,6 +34,9 @@ WW_API ww_status ww_rt_free(void *pointer, ww_error *error);
 WW_API bool ww_rt_lookup(const void *pointer, RtAllocation *allocation);
 WW_API uint64_t ww_rt_free_bytes(void);
 
+/* Before the runtime starts: keeps device memory in this shared mapping, aligned to 1 GiB. */
+WW_API void ww_rt_use_memory(void *base, uint64_t size);
+
 /* The limit on what kernels hold from malloc; it starts at 8 MiB. */
 WW_API uint64_t ww_rt_heap_limit(void);
 WW_API void ww_rt_set_heap_limit(uint64_t bytes);

@@ -6,12 +6,8 @@
 #include "runtime/variables.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A call that only reads or sets the driver's own state. */
-enum { PLAIN_CALL_NS = 100, MAX_WARNINGS = 100 };
 
 Runtime runtime = {
     .device_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -22,13 +18,6 @@ Runtime runtime = {
 
 static RtDevice device;
 static bool has_started;
-
-static _Thread_local struct {
-    const char *name; /* NULL: not traced */
-    RtApi api;
-    int64_t start;
-    int depth;
-} call;
 
 static const char *variable_or(const char *name, const char *fallback) {
     const char *value = getenv(name);
@@ -148,59 +137,4 @@ const RtDevice *ww_rt_device(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
     return has_started ? &device : NULL;
-}
-
-RtApi rt_current_api(void) { return call.api; }
-
-int ww_rt_enter(RtApi api, const char *name) {
-    ww_clock_enter();
-    if (call.depth++ == 0) {
-        call.name = name;
-        call.api = api;
-        call.start = ww_clock_now().host;
-        ww_clock_spend((Moment){.host = PLAIN_CALL_NS});
-    }
-    return call.depth;
-}
-
-void ww_rt_leave(void) {
-    if (--call.depth == 0 && call.name)
-        ww_log_span(ACTIVITY_API, ww_log_constant_name(call.name), call.start, ww_clock_now().host,
-                    0);
-    ww_clock_leave();
-}
-
-/* The call's span ends where its callback begins. */
-int ww_rt_suspend(void) {
-    int depth = call.depth;
-    while (call.depth > 0)
-        ww_rt_leave();
-    return depth;
-}
-
-void ww_rt_resume(int depth) {
-    while (call.depth < depth)
-        ww_rt_enter(call.api, NULL);
-}
-
-void ww_rt_warn(const char *format, ...) {
-    static char *given[MAX_WARNINGS];
-    static size_t count;
-    char *message;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&message, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        return;
-    RT_LOCK(message_lock);
-    bool is_new = count < MAX_WARNINGS;
-    for (size_t i = 0; is_new && i < count; i++)
-        is_new = strcmp(given[i], message) != 0;
-    if (!is_new) {
-        free(message);
-        return;
-    }
-    given[count++] = message;
-    fprintf(stderr, "warpwise: %s\n", message);
 }

@@ -32,10 +32,6 @@ static struct {
     uint64_t events, work;
 } schedule;
 
-static Moment later(Moment a, Moment b) {
-    return (Moment){MAX(a.host, b.host), MAX(a.timer, b.timer)};
-}
-
 static Moment plus(Moment moment, RtTime time) {
     return (Moment){moment.host + time, moment.timer + time};
 }
@@ -43,7 +39,7 @@ static Moment plus(Moment moment, RtTime time) {
 static void extend(Finish *finish, Finish other) {
     if (other.time.host > finish->time.host)
         finish->queue = other.queue;
-    finish->time = later(finish->time, other.time);
+    finish->time = moment_later(finish->time, other.time);
 }
 
 static Queue *find_queue(RtQueue id) {
@@ -155,7 +151,7 @@ static void trace(const RtCommand *command, Work *work, RtTime submitted, RtTime
 
 static void finish_on_queue(const RtCommand *command, Queue *queue, Moment end, RtTime gap) {
     Finish finish = {end, command->queue};
-    queue->end = later(queue->end, end);
+    queue->end = moment_later(queue->end, end);
     if (queue->kind != RT_QUEUE_OUT_OF_ORDER || command->kind == RT_COMMAND_BARRIER)
         queue->gate = plus(end, gap);
     extend(&schedule.all, finish);
@@ -173,12 +169,13 @@ RtEvent schedule_work(const RtCommand *command, Work *work) {
     rt_spend(work->call_seconds);
     Moment queued = ww_clock_now();
 
-    Moment ready = later(plus(queued, rt_time(work->start_seconds)), queue->gate);
+    Moment ready = moment_later(plus(queued, rt_time(work->start_seconds)), queue->gate);
     if (is_marker && command->wait_count == 0)
-        ready = later(ready, queue->end);
+        ready = moment_later(ready, queue->end);
     Finish awaited = prerequisites(command, queue);
     bool is_held_up = command->wait_count == 0 && awaited.time.host > ready.host;
-    Moment start = book(work, later(ready, awaited.time), duration), end = plus(start, duration);
+    Moment start = book(work, moment_later(ready, awaited.time), duration),
+           end = plus(start, duration);
     finish_on_queue(command, queue, end, rt_time(work->gap_seconds));
     if (work->blocks_host)
         ww_clock_advance_to(end);

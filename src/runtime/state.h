@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "host/clock.h"
 #include "host/log.h"
+#include "runtime/calls.h"
 #include "runtime/runtime.h"
 #include "trace/totals.h"
 
@@ -37,9 +38,6 @@ static inline const GpuHostCosts *rt_costs(RtApi api) {
 static inline void rt_spend(double seconds) {
     ww_clock_spend((Moment){rt_time(seconds), rt_time(seconds)});
 }
-
-/* Of this thread's latest call. */
-RtApi rt_current_api(void);
 
 /* Holds a lock for the rest of the scope. */
 static inline void rt_unlock_scope(pthread_mutex_t **lock) { pthread_mutex_unlock(*lock); }

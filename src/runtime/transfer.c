@@ -16,10 +16,6 @@ typedef enum { SIDE_PAGEABLE, SIDE_PINNED, SIDE_DEVICE } Side;
 
 static uint64_t volume(const uint64_t extent[3]) { return extent[0] * extent[1] * extent[2]; }
 
-static char *row_of(const RtRegion *region, uint64_t row, uint64_t slice) {
-    return (char *)region->pointer + row * region->row_pitch + slice * region->slice_pitch;
-}
-
 /* From its first byte to past its last; false if that overflows. */
 static bool span_of(const RtRegion *region, const uint64_t extent[3], uint64_t *span) {
     uint64_t rows, slices, end;
@@ -63,7 +59,8 @@ static bool move_bytes(const RtCopy *copy, bool compares) {
     bool changed = !compares;
     for (uint64_t slice = 0; copy->extent[0] && slice < copy->extent[2]; slice++) {
         for (uint64_t row = 0; row < copy->extent[1]; row++) {
-            char *to = row_of(&copy->to, row, slice), *from = row_of(&copy->from, row, slice);
+            char *to = rt_region_row(&copy->to, row, slice),
+                 *from = rt_region_row(&copy->from, row, slice);
             changed = changed || memcmp(to, from, copy->extent[0]) != 0;
             if (changed)
                 memmove(to, from, copy->extent[0]);
@@ -75,7 +72,7 @@ static bool move_bytes(const RtCopy *copy, bool compares) {
 static void note_written(const RtRegion *region, const uint64_t extent[3]) {
     for (uint64_t slice = 0; runtime.races && extent[0] && slice < extent[2]; slice++)
         for (uint64_t row = 0; row < extent[1]; row++)
-            checks_note_written(row_of(region, row, slice), extent[0]);
+            checks_note_written(rt_region_row(region, row, slice), extent[0]);
 }
 
 static void touch_caches(const RtRegion *region, uint64_t bytes) {
@@ -174,7 +171,7 @@ ww_status work_fill(const RtFill *fill, RtApi api, Work *work, ww_error *error) 
         return status;
     for (uint64_t slice = 0; fill->extent[0] && slice < fill->extent[2]; slice++)
         for (uint64_t row = 0; row < fill->extent[1]; row++)
-            fill_row(row_of(&fill->to, row, slice), fill->extent[0], fill);
+            fill_row(rt_region_row(&fill->to, row, slice), fill->extent[0], fill);
     touch_caches(&fill->to, volume(fill->extent));
     note_written(&fill->to, fill->extent);
     *work = transfer_work(api, MODEL_COPY_FILL, true, volume(fill->extent));

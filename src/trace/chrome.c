@@ -217,6 +217,9 @@ static bool write_record(void *context, const TraceRecord *record) {
         if (!write_name(writer, "process", record->process->id, record->process->name))
             return false;
     }
+    const NameRecord *track = record->body;
+    if (record->type == RECORD_TRACK)
+        return write_name(writer, "thread", track->number, (const char *)(track + 1));
     if (record->type == RECORD_DEPENDENCE)
         write_flow(writer, "waits for", MAX(dependence->from - 1, 0),
                    queue_track(dependence->from_queue), dependence->to,

@@ -51,15 +51,11 @@ const SpanRecord *trace_span(const TraceRecord *record) {
 /* The records lay in the program's own memory, where a stray store can reach them. */
 static bool is_sound(const TraceRecord *record, size_t size) {
     static const size_t least[] = {
-        [RECORD_PROCESS] = sizeof(ProcessRecord),
-        [RECORD_NAME] = sizeof(NameRecord),
-        [RECORD_SPAN] = sizeof(SpanRecord),
-        [RECORD_COMMAND] = sizeof(CommandRecord),
-        [RECORD_DEPENDENCE] = sizeof(DependenceRecord),
-        [RECORD_SOURCE] = sizeof(SourceRecord),
-        [RECORD_KERNEL] = sizeof(KernelRecord),
-        [RECORD_COPIES] = sizeof(CopiesRecord),
-        [RECORD_FAULT] = sizeof(FaultRecord),
+        [RECORD_PROCESS] = sizeof(ProcessRecord), [RECORD_NAME] = sizeof(NameRecord),
+        [RECORD_TRACK] = sizeof(NameRecord),      [RECORD_SPAN] = sizeof(SpanRecord),
+        [RECORD_COMMAND] = sizeof(CommandRecord), [RECORD_DEPENDENCE] = sizeof(DependenceRecord),
+        [RECORD_SOURCE] = sizeof(SourceRecord),   [RECORD_KERNEL] = sizeof(KernelRecord),
+        [RECORD_COPIES] = sizeof(CopiesRecord),   [RECORD_FAULT] = sizeof(FaultRecord),
     };
     if (record->type >= COUNT_OF(least) || size < least[record->type])
         return false;

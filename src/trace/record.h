@@ -15,6 +15,7 @@ typedef enum {
     RECORD_PROCESS,
     RECORD_RELEVANT, /* the process is the first, or used the GPU or a socket */
     RECORD_NAME,
+    RECORD_TRACK, /* a NameRecord whose number is a thread's */
     RECORD_SPAN,
     RECORD_COMMAND,
     RECORD_DEPENDENCE,
@@ -41,11 +42,14 @@ typedef struct {
     uint32_t number;
 } NameRecord;
 
-/* ACTIVITY(id, trace category, verb) */
+/* ACTIVITY(id, trace category, verb). SCHEDULED, REQUEST and PACKET are a guest kernel's. */
 #define TRACE_ACTIVITIES(ACTIVITY)                                                                 \
     ACTIVITY(API, "api", "")                                                                       \
     ACTIVITY(THREAD, "thread", "")                                                                 \
     ACTIVITY(WAIT, "thread", "")                                                                   \
+    ACTIVITY(SCHEDULED, "sched", "")                                                               \
+    ACTIVITY(REQUEST, "file", "")                                                                  \
+    ACTIVITY(PACKET, "net", "")                                                                    \
     ACTIVITY(READ, "file", "read")                                                                 \
     ACTIVITY(WRITE, "file", "write")                                                               \
     ACTIVITY(SYNC, "file", "sync")                                                                 \

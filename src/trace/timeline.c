@@ -22,6 +22,7 @@ typedef struct {
     bool is_queue;
     uint32_t number;
     const char *name; /* that the thread gave itself */
+    char title[32];   /* in place of a thread's name and number */
     VECTOR(Event) events;
 } Track;
 
@@ -33,11 +34,17 @@ typedef struct {
     json_t *labels, *label_numbers, *dependences;
 } Builder;
 
+/* One process may have several files: from before and after an exec, or from its server. */
+static bool is_same_process(const TraceProcess *a, const TraceProcess *b) {
+    return a && b ? a->id == b->id && strcmp(a->name, b->name) == 0 : a == b;
+}
+
 static int find_track(Builder *builder, const TraceProcess *process, bool is_queue,
                       uint32_t number) {
     for (int i = builder->track_count; i-- > 0;) {
         const Track *track = &builder->tracks[i];
-        if (track->process == process && track->is_queue == is_queue && track->number == number)
+        if (is_same_process(track->process, process) && track->is_queue == is_queue &&
+            track->number == number)
             return i;
     }
     if (process && builder->track_count >= MAX_TRACKS)
@@ -142,6 +149,11 @@ static bool add_record(void *context, const TraceRecord *record) {
     Builder *builder = context;
     if (trace_span(record))
         return add_event(builder, record);
+    if (record->type == RECORD_TRACK) {
+        const NameRecord *name = record->body;
+        Track *track = &builder->tracks[find_track(builder, record->process, false, name->number)];
+        snprintf(track->title, sizeof track->title, "%s", (const char *)(name + 1));
+    }
     if (record->type != RECORD_DEPENDENCE ||
         json_array_size(builder->dependences) >= MAX_DEPENDENCES)
         return true;
@@ -180,6 +192,8 @@ static json_t *track_json(const Track *track) {
     char name[64];
     if (!process)
         snprintf(name, sizeof name, "other %s", track->is_queue ? "queues" : "threads");
+    else if (*track->title)
+        snprintf(name, sizeof name, "%s", track->title);
     else if (track->is_queue)
         snprintf(name, sizeof name, "GPU queue %u", track->number);
     else if (track->number == process->id)

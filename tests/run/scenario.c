@@ -71,6 +71,14 @@ static void freed(void) {
     count(1, 1, 1);
 }
 
+static void registered(void) {
+    static uint32_t host[32];
+    out = host;
+    ww_rt_register(host, sizeof host, 0, NULL);
+    count(1, 32, 5);
+    printf("last %u\n", host[31]);
+}
+
 static void endless(void) { client_launch(queue, "endless", 1, 1, out, 0); }
 
 static void print(void) {
@@ -125,6 +133,16 @@ static void clocks(void) {
            now(CLOCK_MONOTONIC) - monotonic, now(CLOCK_REALTIME) - real,
            (double)day[0].tv_sec + 1e-6 * (double)day[0].tv_usec,
            (double)(clock() - ticks) / CLOCKS_PER_SEC, time(NULL) - date);
+}
+
+/* Takes `number` ms of real time inside the runtime, and sleeps for 20 ms. */
+static void slow(void) {
+    double start = now(CLOCK_MONOTONIC);
+    ww_rt_enter(RT_API_CUDA, "slow");
+    usleep(number * 1000);
+    ww_rt_leave();
+    usleep(20000);
+    printf("slow %f\n", now(CLOCK_MONOTONIC) - start);
 }
 
 static struct timespec soon(clockid_t clock) {
@@ -210,11 +228,11 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenarios[] = {SCENARIO(ordinary),    SCENARIO(tiny),    SCENARIO(calls),
-                     SCENARIO(two_queues),  SCENARIO(overrun), SCENARIO(freed),
-                     SCENARIO(endless),     SCENARIO(print),   SCENARIO(forked),
-                     SCENARIO(interrupted), SCENARIO(clocks),  SCENARIO(deadlines),
-                     SCENARIO(handovers)};
+    } scenarios[] = {SCENARIO(ordinary), SCENARIO(tiny),      SCENARIO(registered),
+                     SCENARIO(slow),     SCENARIO(calls),     SCENARIO(two_queues),
+                     SCENARIO(overrun),  SCENARIO(freed),     SCENARIO(endless),
+                     SCENARIO(print),    SCENARIO(forked),    SCENARIO(interrupted),
+                     SCENARIO(clocks),   SCENARIO(deadlines), SCENARIO(handovers)};
     number = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
     queue = client_queue(RT_QUEUE_IN_ORDER);
     out = client_allocate(RT_MEMORY_DEVICE, MIB);

@@ -38,7 +38,7 @@ function kernelCharts(run, onChoose) {
   const part = (title, chart) => html("div", {}, html("h3", {}, title), chart);
   return html("div", { class: "columns" },
     card("roofline", "Roofline", "FLOP/s; a larger dot takes longer", roofline(run.kernels, run.peaks, onChoose)),
-    card("occupancy", "Occupancy", "resident warps, as a share of the most that an SM holds", occupancy,
+    card("occupancy", "Occupancy", "resident warps, of the most possible", occupancy,
       legend([{ name: "achieved", color: "kernel" }, { name: "allowed by registers and shared memory", color: "host" }])),
     card("memory", "Memory", "bandwidth, as a share of the peak",
       html("div", { class: "stack" }, part("DRAM", traffic("dram_bytes")), part("L2 cache", traffic("l2_bytes")))));

@@ -11,14 +11,17 @@ function summaryCard(run) {
   const { total, host, kernels, copies } = run.seconds;
   const all = list(run.gpus)[0]?.kernels;
   const tile = (name, value, note) => html("div", { class: "tile" }, html("span", {}, name), html("b", {}, value), html("span", {}, note));
-  const uses = usesOf(run).map((use) => ({ ...use, text: `${time(use.seconds)}, ${percent(use.seconds / total)}` }));
-  return card("summary", "Where the time went", `predicted for ${run.product ?? run.gpu} ${list(run.settings).join(" ")}`,
+  const uses = usesOf(run).map((use) => ({
+    ...use, share: use.seconds / total, text: `${time(use.seconds)} (${percent(use.seconds / total)})`,
+  }));
+  const system = run.system ? `on ${run.system.cpus} emulated CPUs, so host times are approximate` : "";
+  return card("summary", "Where the time went", `predicted for ${run.product ?? run.gpu} ${list(run.settings).join(" ")} ${system}`,
     html("div", { class: "tiles" },
       tile("Whole run", time(total), run.status ? `exit status ${run.status}` : ""),
       tile("GPU busy", percent(1 - host / total), `idle for ${time(host)}`),
       tile("Kernels", time(kernels), all?.high ? band(all) : ""),
       tile("Copies", time(copies), run.copies && bytes(sum(list(run.copies), (copy) => copy.bytes)))),
-    stackedBar(uses, total), legend(uses));
+    stackedBar(uses, total), html("div", { class: "uses" }, barChart(uses)));
 }
 
 function findingsCard(run) {
@@ -26,7 +29,7 @@ function findingsCard(run) {
     html("div", { class: "gain" }, "−" + time(finding.gain_seconds), html("small", {}, `${percent(finding.gain_seconds / run.seconds.total)} of the run`)),
     html("div", {}, html("b", {}, finding.title), html("p", { class: "soft" }, finding.text))));
   return card("findings", "Findings", "each gain is predicted for that change alone",
-    findings.length ? findings : html("p", { class: "soft" }, "Nothing stands out in how the program uses the GPU."));
+    findings.length ? html("div", { class: "scroll" }, findings) : html("p", { class: "soft" }, "Nothing stands out in how the program uses the GPU."));
 }
 
 function alertCards(run) {

@@ -1,9 +1,10 @@
 // Draws the timeline on two canvases: the whole run with the axis, and the tracks.
 
-const GUTTER = 150, ROW = 26, MAP = 22, AXIS = 24, MAX_ARROWS = 200;
+const GUTTER = 160, ROW = 24, MAP = 22, AXIS = 24, MAX_ARROWS = 200;
 const CATEGORIES = [
   { key: "kernel", name: "kernel" }, { key: "copy", name: "copy" }, { key: "api", name: "API call" },
   { key: "file", name: "file" }, { key: "net", name: "network" }, { key: "thread", name: "waiting" },
+  { key: "sched", name: "on a processor" },
 ];
 
 class Painter {

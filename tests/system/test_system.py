@@ -1,0 +1,111 @@
+"""A boot takes seconds, so one guest serves most tests."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from harness import BUILD, warpwise
+from runs import SCENARIO, run
+
+needs_qemu = pytest.mark.skipif(
+    not shutil.which("qemu-system-x86_64")
+    or not any(os.access(kernel, os.R_OK) for kernel in Path("/boot").glob("vmlinuz-*")),
+    reason="needs qemu-system-x86 and a readable linux-image-amd64",
+)
+
+SCRIPT = """
+read line; echo "$line $GREETING" > written
+ls /sys/class/net /sys/devices/system/cpu > devices
+"$1" ordinary; "$1" print > printed; "$1" overrun; "$1" registered; "$1" slow 1000 > slow
+"$2" --keep-table
+echo complaint >&2
+exit 5
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    folder, scratch = tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("scratch")
+    options = ["--cpus", 3, "--memory", "0.5 GiB", "--json", "run.json", "--trace", "trace.json"]
+    command = ["sh", "-c", SCRIPT, "sh", SCENARIO, BUILD / "examples" / "pipeline"]
+    environment = {**os.environ, "GREETING": "from outside", "TMPDIR": str(scratch)}
+    result = warpwise(
+        "system", *options, *command, status=5, cwd=folder, env=environment, input="hello\n"
+    )
+    data, trace = (json.loads((folder / name).read_text()) for name in ("run.json", "trace.json"))
+    return SimpleNamespace(
+        folder=folder, scratch=scratch, result=result, data=data, events=trace["traceEvents"]
+    )
+
+
+@needs_qemu
+def test_streams_files_and_environment_pass_through(guest):
+    assert (guest.folder / "written").read_text() == "hello from outside\n"
+    assert "complaint\n" in guest.result.stderr and "approximate" in guest.result.stderr
+    devices = (guest.folder / "devices").read_text().split()
+    assert "lo" in devices and "cpu2" in devices and not {"eth0", "cpu3"} & set(devices)
+    assert list(guest.scratch.iterdir()) == []
+
+
+@needs_qemu
+def test_the_gpu_gives_what_it_gives_without_a_guest(guest, tmp_path):
+    result, data = run(tmp_path, BUILD / "examples" / "pipeline", "--keep-table")
+    assert guest.result.stdout == f"last {2**18 + 19}\nwent on\nlast 36\n{result.stdout}"
+    assert " ".join(map(str, range(500))) in (guest.folder / "printed").read_text()
+    assert [(fault["kind"], fault["line"]) for fault in guest.data["faults"]] == [
+        ("out-of-bounds", 4)
+    ]
+    (inside,) = (kernel for kernel in guest.data["kernels"] if kernel["name"] == "count_bright")
+    assert inside["seconds"] == pytest.approx(data["kernels"][0]["seconds"], rel=0.1)
+
+
+@needs_qemu
+def test_simulation_is_not_guest_time(guest):
+    slowdown = guest.data["system"]["emulation_slowdown"]
+    assert slowdown > 1
+    assert 0.02 < float((guest.folder / "slow").read_text().split()[1]) < 0.02 + 0.7 / slowdown
+
+
+@needs_qemu
+def test_the_kernels_events_share_the_timeline(guest):
+    slices = [event for event in guest.events if event["ph"] == "X"]
+    assert {event["cat"] for event in slices} == set(
+        "api kernel copy thread sched file net".split()
+    )
+    assert {"9p read", "packet in on lo"} <= {event["name"] for event in slices}
+    # A thread is on a processor whenever it begins to receive.
+    receives = [event for event in slices if event["name"].startswith("receive ")]
+    assert len(receives) >= 32
+    for call in receives:
+        turns = (e for e in slices if e["cat"] == "sched" and e["name"].endswith(f" {call['tid']}"))
+        assert any(turn["ts"] - 2 <= call["ts"] <= turn["ts"] + turn["dur"] + 2 for turn in turns)
+
+
+@needs_qemu
+def test_a_guest_that_does_not_boot_in_time_is_ended(tmp_path):
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    result = warpwise("system", "--limit", 0.2, "true", status=1, env=environment, input="")
+    assert "before the guest had booted" in result.stderr and list(tmp_path.iterdir()) == []
+
+
+@needs_qemu
+def test_a_missing_package_is_named(tmp_path):
+    result = warpwise("system", "/bin/true", status=2, env={"PATH": str(tmp_path)})
+    assert "apt-get install qemu-system-x86" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--memory", "2X", "true"], "--memory takes a size"),
+        (["--memory", "1M", "true"], "--memory takes a size"),
+        (["--cpus", "65", "true"], "at most 64"),
+        (["--kernel", "absent", "true"], "absent: No such file"),
+        (["./absent"], "cannot run ./absent"),
+    ],
+)
+def test_bad_usage_costs_no_boot(arguments, cause):
+    assert cause in warpwise("system", *arguments, status=2).stderr
