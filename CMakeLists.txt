@@ -28,6 +28,8 @@ if(WW_SANITIZE)
   set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # A shared library finds the sanitizers in the program. This comes last, so it overrides -z defs.
+  set(CMAKE_C_STANDARD_LIBRARIES -Wl,-z,undefs)
 endif()
 
 find_package(Threads REQUIRED)

@@ -127,7 +127,8 @@ static bool count_repeat(const Seen *fault) {
         seen_generation = ww_log_generation();
         seen.count = 0;
     }
-    for (const Seen *old = seen.items; old < seen.items + seen.count; old++) {
+    for (size_t i = 0; i < seen.count; i++) {
+        const Seen *old = &seen.items[i];
         if (old->kernel == fault->kernel && old->kind == fault->kind && same_place(old, fault)) {
             if (old->record)
                 old->record->count++;

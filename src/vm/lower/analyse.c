@@ -82,8 +82,8 @@ void plan_analyse(Plan *plan) {
                          plan_scratch(plan, segments, sizeof(uint32_t)),
                          plan_scratch(plan, segments, sizeof(uint32_t)),
                          plan_scratch(plan, segments, sizeof(uint32_t))};
-    for (Value *value = plan->values.items; value < plan->values.items + plan->values.count;
-         value++) {
+    for (size_t i = 0; i < plan->values.count; i++) {
+        Value *value = &plan->values.items[i];
         value->definitions = value->uses = value->last = 0;
         value->first = NONE;
     }
