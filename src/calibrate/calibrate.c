@@ -10,7 +10,8 @@ static const struct {
     void (*run)(Session *session);
     double share; /* of the time, roughly */
 } stages[] = {{calibrate_operations, 0.6}, {calibrate_groups, 0.05},  {calibrate_latencies, 0.05},
-              {calibrate_bandwidths, 0.1}, {calibrate_atomics, 0.05}, {calibrate_host, 0.15}};
+              {calibrate_bandwidths, 0.1}, {calibrate_atomics, 0.04}, {calibrate_cpu, 0.01},
+              {calibrate_host, 0.15}};
 
 static void open_same_device_in_cuda(Session *session) {
     if (!session->target->facts.takes_ptx || target_open_cuda(&session->cuda, NULL))
@@ -55,21 +56,17 @@ static ww_status run_stages(Session *session, ww_error *error) {
     return status || !session->cuda ? status : target_take_error(session->cuda, error);
 }
 
-ww_status calibrate_device(unsigned device, GpuDescription *gpu, json_t **curves, ww_error *error) {
-    Session session = {.gpu = gpu, .progress = progress_start("calibrating")};
-    *curves = NULL;
-    ww_status status = target_open_opencl(device, &session.target, error);
-    if (status)
-        return status;
+ww_status calibrate_target(Target *target, GpuDescription *gpu, json_t **curves, ww_error *error) {
+    *curves = json_object();
+    Session session = {target, .gpu = gpu, .curves = *curves,
+                       .progress = progress_start("calibrating")};
     gpu_init(gpu);
-    *curves = session.curves = json_object();
-    status = run_stages(&session, error);
+    ww_status status = run_stages(&session, error);
     progress_finish(&session.progress);
-    target_unload(session.target, session.program);
-    target_release(session.target, session.data);
-    target_release(session.target, session.table);
-    target_release(session.target, session.sink);
+    target_unload(target, session.program);
+    target_release(target, session.data);
+    target_release(target, session.table);
+    target_release(target, session.sink);
     target_close(session.cuda);
-    target_close(session.target);
     return status;
 }

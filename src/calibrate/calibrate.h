@@ -3,11 +3,12 @@
 #define WW_CALIBRATE_CALIBRATE_H
 
 #include "gpu/gpu.h"
+#include "target/target.h"
 
 #include <jansson.h>
 
 /* Fields that the device cannot show keep their defaults, marked as assumed. *curves gets the
    measurements that the fields were read from, as {"NAME": [[x, y], ...]}; the caller frees it. */
-ww_status calibrate_device(unsigned device, GpuDescription *gpu, json_t **curves, ww_error *error);
+ww_status calibrate_target(Target *target, GpuDescription *gpu, json_t **curves, ww_error *error);
 
 #endif

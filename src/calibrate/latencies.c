@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { L1_SIZE_UNIT = 16 * 1024, LARGEST_L1 = 512 * 1024 };
+enum { L1_SIZE_UNIT = 16 * 1024, LARGEST_L1 = 512 * 1024, CPU_LAPS = 32 };
 
 static double step_cycles(Session *session, Probe probe) {
     probe.groups = probe.threads = 1;
@@ -26,6 +26,7 @@ static double cached_cycles(Session *session, size_t bytes) {
     Probe chase = {"chase", 1, 1, .a = 0};
     uint32_t lap = bytes / LINE_BYTES / PROBE_STEPS, laps = MAX(1, MIB / bytes);
     link_lines(session, bytes);
+    laps *= session->target->facts.is_cpu ? CPU_LAPS : 1;
     double seconds =
         probe_seconds(session, chase, (1 + laps) * lap) - probe_seconds(session, chase, lap);
     double cycles = seconds * session->gpu->device_clock / (laps * lap * PROBE_STEPS);
@@ -44,14 +45,16 @@ static double uncached_cycles(Session *session) {
 
 static void measure_caches(Session *session) {
     const GpuDescription *gpu = session->gpu;
-    double near = cached_cycles(session, 8 * KIB);
+    double near = fmin(cached_cycles(session, 4 * KIB), cached_cycles(session, 8 * KIB));
     double far = cached_cycles(session, round_up(fmin(gpu->l2_size / 4, 2 * MIB), L1_SIZE_UNIT));
     session_measured(session, "l1.latency", near);
     session_measured(session, "l2.latency", far);
     session_measured(session, "dram.latency", uncached_cycles(session));
 
+    /* A CPU has another level between these two. */
+    double missing = session->target->facts.is_cpu ? CPU_MISS_FACTOR * near : (near + far) / 2;
     size_t bytes = L1_SIZE_UNIT;
-    while (bytes < LARGEST_L1 && cached_cycles(session, bytes + L1_SIZE_UNIT) < (near + far) / 2)
+    while (bytes < LARGEST_L1 && cached_cycles(session, bytes + L1_SIZE_UNIT * 3 / 4) < missing)
         bytes += L1_SIZE_UNIT;
     /* An L1 that is hardly smaller than the shared memory cannot lie beside it. */
     bool holds_shared = session->cuda && (double)bytes > 0.75 * gpu->limits_shared_per_sm;

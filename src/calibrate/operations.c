@@ -89,11 +89,13 @@ static StepCost time_chain(Session *session, const Operation *operation, unsigne
              operation->type, start_value(operation->type), operation->step, unroll,
              calibrate_operation);
     StepCost cost = {NAN, NAN};
+    if (target->status)
+        return cost;
     TargetProgram *probes = session->program;
     session->program = target_load(target, source, operation->options);
     if (!target_take_error(target, NULL)) {
         Probe probe = {"chain", 1, GPU_WARP_LANES, .b = 1, .c = NEVER_RESULT};
-        probe.threads = target->facts.is_cpu ? session->threads : probe.threads;
+        probe.threads = target->facts.is_cpu ? 1 : probe.threads;
         cost.latency = probe_cycles_per_turn(session, probe) / unroll;
         probe.groups = (target->facts.is_cpu ? 1 : 4) * session->full_groups;
         probe.threads = session->threads;
@@ -115,11 +117,12 @@ static void measure(Session *session, const Operation *operation) {
     const GpuDescription *gpu = session->gpu;
     const TargetFacts *facts = &session->target->facts;
     bool is_double = !strcmp(operation->type, "double");
-    if (session->target->status || (is_double && !facts->has_fp64) ||
-        (operation->needs_ptx && !facts->takes_ptx))
+    if ((is_double && !facts->has_fp64) || (operation->needs_ptx && !facts->takes_ptx))
         return;
     unsigned unroll = operation->is_routine ? ROUTINE_UNROLL : INSTRUCTION_UNROLL;
     StepCost step = time_chain(session, operation, unroll), own = step;
+    if (isnan(step.latency))
+        return;
     session_plot(session, operation->key, step.latency, 1 / step.interval);
 
     GpuOperation helper = is_double ? GPU_OP_fp64 : GPU_OP_fp32;

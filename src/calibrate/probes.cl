@@ -199,3 +199,25 @@ __kernel void line_add(PARAMETERS(uint, lines, lanes, stride)) {
     EACH_RANDOM(get_global_id(0) / LANES, lines,
                 atomic_add(&data[place * LINE_WORDS + LANE * stride], turn + LANE))
 }
+
+/* --- For CPUs --- */
+
+/* Has no loop, so the compiler can give each work-item a SIMD lane. */
+__kernel void straight(PARAMETERS(uint, groups, factor, c)) {
+    size_t item = (size_t)((uint)get_group_id(0) % groups) * get_local_size(0) + get_local_id(0);
+    uint x = data[item], y = x;
+    TIMES(STEPS / 2) {
+        x = (x ^ factor) + i;
+        y = (y + factor) ^ x;
+    }
+    data[item + (1 + get_group_id(0) / groups % 64) * 4096] = y;
+}
+
+/* Links one word in each of `pages` pages of 4 KiB into a cycle. It avoids the buffer's start,
+   which often straddles a large boundary: pages on its two sides can clash in AMD's way predictor.
+ */
+__kernel void link_pages(PARAMETERS(uint, pages, b, c)) {
+    const uint page_words = 1024, first = sink[0] = 64 * page_words;
+    for (uint page = 0; page < pages; page++)
+        data[first + page * page_words] = first + (page + 1) % pages * page_words;
+}

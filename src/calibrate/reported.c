@@ -75,6 +75,11 @@ void calibrate_reported(Session *session) {
     report(session, "limits.threads_per_group", (double)facts->max_group_threads);
     report(session, "limits.shared_per_group", (double)(facts->shared_bytes >> 10));
     report(session, "limits.constant", (double)(facts->constant_bytes >> 10));
+    if (facts->is_cpu) {
+        report(session, "cpu.lanes", (double)MAX(facts->float_lanes, 1));
+        /* Work-items take turns on a core, so registers limit nothing. */
+        session_put(session, "limits.registers_per_sm", (double)MIB, GPU_ORIGIN_ASSUMED);
+    }
     if (session->cuda)
         report_from_cuda(session);
     else

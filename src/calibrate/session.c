@@ -34,11 +34,11 @@ double probe_once(Session *session, Probe probe, uint32_t turns) {
 
 double probe_seconds(Session *session, Probe probe, uint32_t turns) {
     TargetKernel *kernel = find_kernel(session, probe);
-    double samples[REPEATS];
+    double least = INFINITY;
     time_kernel(session, kernel, probe, turns);
     for (size_t i = 0; i < REPEATS; i++)
-        samples[i] = time_kernel(session, kernel, probe, turns);
-    return target_median(samples, REPEATS);
+        least = fmin(least, time_kernel(session, kernel, probe, turns));
+    return least;
 }
 
 static bool long_enough(Session *session, double seconds, double least) {

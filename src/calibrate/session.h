@@ -8,6 +8,7 @@
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+#define CPU_MISS_FACTOR 1.8 /* a load that takes this many times a hit's time has missed L1 */
 enum { LINE_BYTES = 128, TABLE_BYTES = 16384 };
 enum { PROBE_STEPS = 16, PROBE_BURST = 4 }; /* as STEPS and BURST in probes.cl */
 
@@ -38,7 +39,7 @@ typedef struct {
 
 /* Launches it once. */
 double probe_once(Session *session, Probe probe, uint32_t turns);
-/* The median of a few warm launches. */
+/* The least of a few warm launches: disturbances only ever add time. */
 double probe_seconds(Session *session, Probe probe, uint32_t turns);
 /* What one more turn costs, found with enough turns to drown the launch's own cost. */
 double probe_cycles_per_turn(Session *session, Probe probe);
@@ -58,6 +59,7 @@ void calibrate_groups(Session *session);
 void calibrate_latencies(Session *session);
 void calibrate_bandwidths(Session *session);
 void calibrate_atomics(Session *session);
+void calibrate_cpu(Session *session);
 void calibrate_host(Session *session);
 
 #endif

@@ -10,8 +10,12 @@ static ww_status calibrate_to_files(unsigned device, const char *path, const cha
     if (status)
         return status;
     GpuDescription gpu;
-    json_t *curves;
-    status = calibrate_device(device, &gpu, &curves, error);
+    json_t *curves = NULL;
+    Target *target = NULL;
+    status = target_open_opencl(device, &target, error);
+    if (!status)
+        status = calibrate_target(target, &gpu, &curves, error);
+    target_close(target);
     if (status) {
         output_discard(&file);
     } else {

@@ -39,6 +39,8 @@ void gpu_write(const GpuDescription *gpu, FILE *stream) {
     write_text("source", gpu->source, stream);
     const char *section = "device";
     for (const GpuField *field = gpu_fields; field < gpu_fields + gpu_field_count; field++) {
+        if (!gpu->cpu_lanes && strcmp(field->section, "cpu") == 0)
+            continue;
         if (strcmp(section, field->section) != 0)
             fprintf(stream, "\n[%s]\n", section = field->section);
         write_field(gpu, field, stream);

@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "model/cpu.h"
 #include "model/launch.h"
 
 #include <math.h>
@@ -33,14 +34,18 @@ static double launch_seconds(const Launch *launch, ModelResource doubled, Schedu
            schedule->cycles / launch->gpu->device_clock;
 }
 
-static void find_times(const Launch *launch, Prediction *prediction) {
-    const GpuDescription *gpu = launch->gpu;
-    Schedule schedule;
-    prediction->seconds = launch_seconds(launch, MODEL_RESOURCE_COUNT, &schedule);
+static void find_band(const GpuDescription *gpu, Prediction *prediction) {
     prediction->low = prediction->seconds / (1 + gpu->accuracy_p90_error);
     prediction->high = prediction->seconds /
                        fmax(1 - gpu->accuracy_p90_error, 1 / (1 + 2 * gpu->accuracy_p90_error));
     prediction->validated = gpu->accuracy_validated != 0;
+}
+
+static void find_times(const Launch *launch, Prediction *prediction) {
+    const GpuDescription *gpu = launch->gpu;
+    Schedule schedule;
+    prediction->seconds = launch_seconds(launch, MODEL_RESOURCE_COUNT, &schedule);
+    find_band(gpu, prediction);
     prediction->imbalance = schedule.cycles / schedule.even_cycles;
     double *seconds = prediction->resource_seconds;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++) {
@@ -89,6 +94,11 @@ static void find_figures(const Launch *launch, Prediction *prediction) {
 
 ww_status model_predict(const KernelProfile *profile, const GpuDescription *gpu, ModelCache *cache,
                         Prediction *prediction, LineCost *lines, ww_error *error) {
+    if (gpu->cpu_lanes) {
+        model_cpu(profile, gpu, prediction, lines);
+        find_band(gpu, prediction);
+        return WW_OK;
+    }
     const ProfileCode *code = profile->code;
     uint32_t threads = profile->block[0] * profile->block[1] * profile->block[2];
     uint32_t registers = MIN(code->registers, (uint32_t)gpu->limits_registers_per_thread);
