@@ -55,8 +55,10 @@ static bool find_witness(Subject *subject, Witness *witness) {
                                         trial.outcome.fault.message);
         if (!is_clean || trial.outcome.groups_waited)
             return false;
-        if (witness->outputs.count || witness->conduct.has_atomics)
+        if (witness->outputs.count || witness->conduct.has_atomics) {
+            subject->busy_place = i % WITNESS_TRIES;
             break;
+        }
     }
     return true;
 }

@@ -8,12 +8,15 @@
 /* The groups that the profiler samples for an estimate, at the most. */
 enum { WIDE_SAMPLE_GROUPS = 200, TYPICAL_THREADS = 384, SUMMARY_WORK = 100000, TRACE_WORK = 3 };
 
+static const double UNEVEN_DEVIATION = 0.3;
+
 static double group_count(const uint32_t grid[3]) { return (double)grid[0] * grid[1] * grid[2]; }
 
 static uint64_t one_group_work(Subject *subject) {
     Trial trial;
     trial_init(subject, subject->own, &trial);
-    uint64_t group = sample_group(trial.launch.grid, 0), before = subject->overlay.work;
+    uint64_t group = sample_group(trial.launch.grid, subject->busy_place),
+             before = subject->overlay.work;
     trial_run(subject, &trial, &group, 1);
     overlay_undo(&subject->overlay);
     return subject->overlay.work - before;
@@ -115,7 +118,7 @@ static bool trace_shape(Estimator *estimator, Shape shape, bool regroups, Kernel
     uint64_t limit = subject->dependence == DEPENDS_IN_RESULTS
                          ? (uint64_t)group_count(subject->launch->grid)
                          : UINT64_MAX;
-    sample_plan(trial.launch.grid, estimator->places, limit, &plan);
+    sample_plan(trial.launch.grid, subject->busy_place, estimator->places, limit, &plan);
     if (!subject->status)
         subject->status = profiler_begin_planned(estimator->profiler, &trial.launch, &trial.outcome,
                                                  &plan, &subject->error);
@@ -126,12 +129,20 @@ static bool trace_shape(Estimator *estimator, Shape shape, bool regroups, Kernel
     return !subject->status;
 }
 
-/* Item by item, the same work is done at every shape; only its spread over warps changes. */
+static double lanes_per_warp(Shape shape) {
+    return (double)shape_threads(shape) / (double)ceil_div(shape_threads(shape), GPU_WARP_LANES);
+}
+
+/* Item by item, the same work is done at every shape; only its spread over warps changes. Where
+   groups differ much, a few of them say more about their place than about their shape. */
 static BlockProfile scale_items(const Estimator *estimator, const KernelProfile *profile,
                                 uint32_t block) {
     BlockProfile few = profile->blocks[block], wide = estimator->wide[block];
-    if (few.lanes == 0)
+    if (few.lanes == 0 || estimator->balance.deviation > UNEVEN_DEVIATION) {
+        wide.warps *=
+            lanes_per_warp(estimator->subject->own) / lanes_per_warp(shape_of(profile->block));
         return wide;
+    }
     double scale = wide.lanes / few.lanes;
     double share = wide.lanes / estimator->wide[0].lanes / (few.lanes / profile->blocks[0].lanes);
     return (BlockProfile){few.warps * scale, wide.lanes, few.slowest * share};
@@ -168,10 +179,6 @@ bool estimator_profile(Estimator *estimator, Shape shape, KernelProfile *profile
     for (uint32_t i = 0; i < subject->buffer_count; i++)
         profile->shared_bytes += trial_buffer_bytes(subject, i);
     return true;
-}
-
-static double lanes_per_warp(Shape shape) {
-    return (double)shape_threads(shape) / (double)ceil_div(shape_threads(shape), GPU_WARP_LANES);
 }
 
 KernelProfile estimator_borrow(Estimator *estimator, const KernelProfile *like, Shape shape) {

@@ -45,6 +45,16 @@ static void find_traits(const Search *search, const Prediction *prediction, Rank
     entry->occupancy = prediction->achieved_occupancy;
 }
 
+/* Among shapes that the model finds about equal, those near the usual size are more often the
+   fastest on a GPU. These shares of the time, for each doubling or halving, come from the sweeps of
+   the fitting set. */
+static double caution(const GpuDescription *gpu, Shape shape) {
+    const double larger = 0.02, smaller = 0.04, most_halvings = 3;
+    double doublings = log2((double)shape_threads(shape) / USUAL_THREADS);
+    return gpu->cpu_lanes ? 1
+                          : 1 + fmax(larger * doublings, smaller * fmin(-doublings, most_halvings));
+}
+
 static void predict(Search *search, const KernelProfile *profile, Ranked *entry) {
     Subject *subject = search->subject;
     memset(search->lines, 0, profile->code->line_count * sizeof *search->lines);
@@ -64,7 +74,8 @@ static void predict(Search *search, const KernelProfile *profile, Ranked *entry)
                     shape_threads(entry->shape) <= gpu->limits_threads_per_group &&
                     (may_exceed || (double)profile->shared_bytes <= gpu->limits_shared_per_group);
         bool is_launched = !g && shape_equal(entry->shape, subject->own);
-        entry->seconds[g] = fits || is_launched ? prediction.seconds : INFINITY;
+        entry->seconds[g] =
+            fits || is_launched ? prediction.seconds * caution(gpu, entry->shape) : INFINITY;
         if (!g)
             find_traits(search, &prediction, entry);
     }

@@ -15,11 +15,15 @@ uint64_t sample_group(const uint32_t grid[3], unsigned place) {
     return shape_index(grid, position);
 }
 
-void sample_plan(const uint32_t grid[3], unsigned places, uint64_t group_limit, TracePlan *plan) {
+void sample_plan(const uint32_t grid[3], unsigned first, unsigned places, uint64_t group_limit,
+                 TracePlan *plan) {
     uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], near[SAMPLE_PLACES];
     uint64_t usable = MIN(groups, group_limit);
-    for (unsigned i = 0; i < places; i++)
-        near[i] = usable < groups ? (uint64_t)(fractions[i][0] * 0.8 * (double)usable)
-                                  : sample_group(grid, i);
+    for (unsigned i = 0; i < places; i++) {
+        unsigned place = (first + i) % SAMPLE_PLACES;
+        /* A sample may move on by a row to get its neighbours, so it keeps clear of the limit. */
+        near[i] = usable < groups ? (uint64_t)(fractions[place][0] * 0.8 * (double)usable)
+                                  : sample_group(grid, place);
+    }
     trace_plan_near(grid, near, places, usable - 1, plan);
 }

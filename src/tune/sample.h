@@ -10,7 +10,8 @@ enum { SAMPLE_PLACES = 8 };
 /* The group at one of the places. */
 uint64_t sample_group(const uint32_t grid[3], unsigned place);
 
-/* Plans the first `places` places and both ends, among the first `group_limit` groups. */
-void sample_plan(const uint32_t grid[3], unsigned places, uint64_t group_limit, TracePlan *plan);
+/* Plans `places` places from `first` on, and both ends, among the first `group_limit` groups. */
+void sample_plan(const uint32_t grid[3], unsigned first, unsigned places, uint64_t group_limit,
+                 TracePlan *plan);
 
 #endif

@@ -27,9 +27,10 @@ typedef struct {
 
     /* The caller sets the above, and subject_start and the experiments the rest. */
     Shape own;
-    uint64_t range[3]; /* work-items */
-    bool is_itemwise;  /* a work-item does the same in any group, so its trace can be regrouped */
-    bool guards_range; /* so the range may be rounded up */
+    uint64_t range[3];   /* work-items */
+    unsigned busy_place; /* of sample.h, where a group has work to do */
+    bool is_itemwise;    /* a work-item does the same in any group, so its trace can be regrouped */
+    bool guards_range;   /* so the range may be rounded up */
 
     uint32_t buffer_count; /* local buffers whose size the host sets */
     uint32_t own_reach[OVERLAY_MAX_BUFFERS];

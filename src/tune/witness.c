@@ -158,11 +158,9 @@ static bool repeats_outputs(const Watch *watch, bool whole_job) {
                           watch->conduct.highest_read == witness->conduct.highest_read);
 }
 
-Verdict witness_compare(Subject *subject, Witness *witness, Trial *trial) {
+static Verdict compare_at(Subject *subject, Witness *witness, Trial *trial,
+                          const uint64_t item[3]) {
     bool whole_job = subject->dependence == DEPENDS_ON_GROUP_COUNT;
-    /* An item that wrote something makes a sharper test than the first. */
-    const uint64_t *item =
-        witness->outputs.count ? witness->outputs.items[0].item : witness->origin;
     uint64_t position[3];
     for (unsigned axis = 0; axis < 3; axis++)
         position[axis] = item[axis] / trial->launch.block[axis];
@@ -180,6 +178,17 @@ Verdict witness_compare(Subject *subject, Witness *witness, Trial *trial) {
                       : VERDICT_DIFFERENT;
     overlay_undo(&subject->overlay);
     return verdict;
+}
+
+/* The first and the last output: a group that starts where the witness does may share its start. */
+Verdict witness_compare(Subject *subject, Witness *witness, Trial *trial) {
+    const Output *outputs = witness->outputs.items;
+    size_t count = witness->outputs.count;
+    Verdict verdict =
+        compare_at(subject, witness, trial, count ? outputs[0].item : witness->origin);
+    return verdict == VERDICT_SAME && count > 1 && subject->dependence != DEPENDS_ON_GROUP_COUNT
+               ? compare_at(subject, witness, trial, outputs[count - 1].item)
+               : verdict;
 }
 
 bool witness_same_accesses(Subject *subject, Witness *witness, Shape shape) {

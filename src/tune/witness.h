@@ -37,7 +37,7 @@ void witness_free(Witness *witness);
 
 typedef enum { VERDICT_SAME, VERDICT_DIFFERENT, VERDICT_BROKEN } Verdict;
 
-/* Runs the group of `trial` that takes over the witness's first work-item, or its whole job if the
+/* Runs groups of `trial` that take over work-items of the witness, or its whole job if the
    number of groups is fixed. A broken one faults, or reads shared memory that it did not write. */
 Verdict witness_compare(Subject *subject, Witness *witness, Trial *trial);
 

@@ -1,0 +1,97 @@
+#define PARAMETERS __global uint *in, __global uint *out, int width, int height
+#define X ((int)get_global_id(0))
+#define Y ((int)(get_global_id(1) + get_global_size(1) * get_global_id(2)))
+
+/* Changes its input, so that a trial which is not undone shows. */
+__kernel void rows(PARAMETERS) {
+    if (X < width && Y < height)
+        out[Y * width + X] += ++in[Y * width + X];
+}
+
+__kernel void columns(PARAMETERS) {
+    if (X < width && Y < height)
+        out[X * height + Y] = in[X * height + Y] + 1;
+}
+
+__kernel void branching(PARAMETERS) {
+    uint sum = 0;
+    for (int k = 0; k < 3; k++)
+        sum += in[(Y + k) % height * width + X];
+    if (X % 3 == 0)
+        out[Y * width + X] = sum;
+}
+
+__kernel void counting(PARAMETERS) {
+    atomic_inc(&out[in[X] % 16]);
+    if (X == width / 2)
+        printf("once a launch\n");
+}
+
+__kernel void local_ids(PARAMETERS) { out[X] = get_local_id(0); }
+
+__kernel void halo(PARAMETERS, __local uint *window) {
+    int t = get_local_id(0), size = get_local_size(0);
+    for (int k = t; k < size + 8; k += size)
+        window[k] = in[(X - t + k) % width];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[X] = window[t] + window[t + 8];
+}
+
+uint tree_sum(__local uint *partial, uint value) {
+    int t = get_local_id(0);
+    partial[t] = value;
+    for (int span = get_local_size(0) / 2; span > 0; span /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (t < span)
+            partial[t] += partial[t + span];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return partial[0];
+}
+
+__kernel void group_sums(PARAMETERS, __local uint *partial) {
+    uint sum = tree_sum(partial, in[X]);
+    /* From the end of the buffer, so that more groups would not fit. */
+    if (get_local_id(0) == 0)
+        out[width - width / 256 + get_group_id(0)] = sum;
+}
+
+__kernel void row_per_group(PARAMETERS, __local uint *partial) {
+    uint sum = 0;
+    for (int k = get_local_id(0); k < 256; k += get_local_size(0))
+        sum += in[get_group_id(0) * 256 + k];
+    sum = tree_sum(partial, sum);
+    if (get_local_id(0) == 0)
+        out[get_group_id(0)] = sum;
+}
+
+__kernel void fixed_tile(PARAMETERS) {
+    __local uint tile[16][16];
+    int tx = get_local_id(0), ty = get_local_id(1);
+    tile[ty][tx] = in[Y * width + X];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[Y * width + X] = tile[tx][ty];
+}
+
+__kernel void up_to_128(PARAMETERS) {
+    __local uint copy[128];
+    copy[get_local_id(0)] = in[X];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[X] = copy[get_local_id(0)] + 1;
+}
+
+__kernel __attribute__((reqd_work_group_size(64, 1, 1))) void required(PARAMETERS) {
+    out[X] = in[X];
+}
+
+__kernel void chained(PARAMETERS) {
+    volatile __global uint *done = out;
+    int group = get_group_id(0);
+    if (get_local_id(0) == 0) {
+        while (group && !done[group - 1])
+            continue;
+        done[group] = 1;
+    }
+}
+
+__kernel void faulting(PARAMETERS) { out[X + 1] = 1; }
