@@ -10,7 +10,7 @@ DEVICE_CODE(spmv_tiles);
 enum {
     HOPPER = 90,
     /* With less work, large blocks leave SMs idle for too much of the time. */
-    WIDE_BAND_TILES_PER_SM = 128,
+    LARGE_BLOCK_TILES_PER_SM = 128,
     L1_BYTES_BESIDE_HOT = 32 * 1024,
     LEAST_HOT_COLUMNS = 4096,
     ENTRIES_PER_HOT_LOAD = 3, /* every SM loads all hot columns, which the entries must repay */
@@ -49,9 +49,12 @@ ww_status tiles_prepare(GpuPlan *plan, CuStream stream, ww_error *error) {
         return status;
 
     unsigned tiles = plan->tiling.tile_count, sms = plan->gpu.sm_count;
-    /* The warps of a large block read the same band of x at the same time, and so from L1. */
-    bool wide_band = survey.wide_band_tiles > tiles / 2 && tiles >= sms * WIDE_BAND_TILES_PER_SM;
-    unsigned threads = plan->hot.count ? HOT_THREADS : wide_band ? WIDE_BAND_THREADS : TILE_THREADS;
+    /* The warps of a large block read the same parts of x at the same time, and so from L1. */
+    bool scattered = survey.wide_band_tiles + survey.plain_tiles > tiles / 2 &&
+                     tiles >= sms * LARGE_BLOCK_TILES_PER_SM;
+    unsigned threads = plan->hot.count ? HOT_THREADS
+                       : scattered     ? LARGE_BLOCK_THREADS
+                                       : TILE_THREADS;
     if (survey.has_empty_rows)
         plan->empty_row_blocks = ceil_div(plan->matrix.rows, threads * EMPTY_ROWS_PER_THREAD);
     if (plan->hot.count) {
@@ -62,20 +65,33 @@ ww_status tiles_prepare(GpuPlan *plan, CuStream stream, ww_error *error) {
         plan->kernel.shared_bytes = stage_bytes(plan, threads) + hot_bytes;
         return status;
     }
-    plan->blocks = plan->empty_row_blocks + ceil_div(tiles, threads / 32);
+    plan->blocks = ceil_div(tiles, threads / 32);
     return find_kernel(plan, "tiles", threads, stage_bytes(plan, threads), error);
 }
 
-ww_status tiles_launch(GpuPlan *plan, Product product, CuStream stream, ww_error *error) {
-    void *arguments[] = {&plan->matrix, &product, &plan->tiling, &plan->empty_row_blocks,
-                         &plan->hot};
+static ww_status launch(GpuPlan *plan, Product product, unsigned empty_row_blocks, CuStream stream,
+                        ww_error *error) {
+    unsigned blocks = plan->blocks + (plan->hot.count ? 0 : empty_row_blocks);
+    if (blocks == 0)
+        return WW_OK;
+    void *arguments[] = {&plan->matrix, &product, &plan->tiling, &empty_row_blocks, &plan->hot};
     /* From Hopper on, the kernel may start early, and waits for the one before it by itself. */
     CuLaunchAttribute early_start = {.id = CU_LAUNCH_EARLY_START, .value = {1}};
-    CuLaunchConfig config = {.grid = {plan->blocks, 1, 1},
+    CuLaunchConfig config = {.grid = {blocks, 1, 1},
                              .block = {plan->kernel.threads, 1, 1},
                              .shared_bytes = plan->kernel.shared_bytes,
                              .stream = stream,
                              .attributes = &early_start,
                              .attribute_count = plan->gpu.capability >= HOPPER};
     return LIBCUDA(error, cuLaunchKernelEx, &config, plan->kernel.function, arguments, NULL);
+}
+
+ww_status tiles_launch(GpuPlan *plan, Product product, CuStream stream, ww_error *error) {
+    size_t y_bytes = plan->matrix.rows * ww_precision_bytes(plan->base.matrix.precision);
+    bool hypersparse = plan->matrix.nnz < plan->matrix.rows && y_bytes > plan->gpu.l2_bytes;
+    if (!hypersparse || product.beta != 0)
+        return launch(plan, product, plan->empty_row_blocks, stream, error);
+    /* Zeros written around the other rows would make DRAM read what it is to write. */
+    ww_status status = LIBCUDA(error, cuMemsetD8Async, (CuPointer)product.y, 0, y_bytes, stream);
+    return status ? status : launch(plan, product, 0, stream, error);
 }

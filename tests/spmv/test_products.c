@@ -187,12 +187,32 @@ static void large_matrices_are_exact(void **state) {
         ww_spmv_plan *plan = plan_for(&made.csr, (ww_spmv_options){0});
         if (on_gpu && ((GpuPlan *)plan)->gpu.capability >= 90)
             assert_int_equal(((GpuPlan *)plan)->kernel.threads,
-                             i / 2 ? HOT_THREADS : WIDE_BAND_THREADS);
+                             i / 2 ? HOT_THREADS : LARGE_BLOCK_THREADS);
         check_product(shapes[i / 2].name, &made, plan, 1, 0);
         check_product(shapes[i / 2].name, &made, plan, 2, -1);
         ww_spmv_destroy(plan);
         free_case(&made);
     }
+}
+
+/* With y larger than the L2 cache, the GPU clears it in one go. */
+static void hypersparse_matrices_are_exact(void **state) {
+    (void)state;
+    Gpu gpu = {0};
+    gpu_open(&gpu, NULL);
+    Shape shape = {"hypersparse",
+                   (int)(gpu.l2_bytes / sizeof(double)) + 3000,
+                   5000,
+                   empty_at_both_ends,
+                   50,
+                   1};
+    gpu_close(&gpu);
+    Case made = make_case(&shape, WW_DOUBLE);
+    ww_spmv_plan *plan = plan_for(&made.csr, (ww_spmv_options){0});
+    check_product(shape.name, &made, plan, 1, 0);
+    check_product(shape.name, &made, plan, 2, -1);
+    ww_spmv_destroy(plan);
+    free_case(&made);
 }
 
 /* Each product reads what the one before wrote, which a kernel that starts early must wait for. */
@@ -344,6 +364,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_is_exact_on_every_shape),
         cmocka_unit_test(large_matrices_are_exact),
+        cmocka_unit_test(hypersparse_matrices_are_exact),
         cmocka_unit_test(products_chain_on_a_stream_with_arrays_on_the_gpu),
         cmocka_unit_test(values_can_be_replaced_or_changed_in_place),
         cmocka_unit_test(a_nan_in_x_reaches_only_its_rows),

@@ -9,11 +9,13 @@ from harness import BUILD, WARPWISE, warpwise
 METHODS = ["auto", "vector", "light-vector", "light-warp", "warp-css", "block-css", "block-static"]
 
 
-# With few SMs, small matrices reach every launch shape, and resident blocks take several turns.
+# With few SMs and a small cache, small matrices reach every launch shape, and resident blocks
+# take several turns.
 @pytest.mark.parametrize("gpu", ["h100", "t4"])
 def test_every_method_on_every_shape(gpu):
     program = BUILD / "tests" / "test_spmv_products"
-    result = warpwise("run", "--gpu", gpu, "--set", "device.sms=2", "--", program)
+    shrunk = ["--set", "device.sms=2", "--set", "l2.size=1"]
+    result = warpwise("run", "--gpu", gpu, *shrunk, "--", program)
     assert "device: gpu" in result.stdout and "SKIPPED" not in result.stdout + result.stderr
 
 

@@ -5,9 +5,15 @@ static_assert(POPULARITY_BINS == SURVEY_THREADS, "a thread for each bin");
 
 // Counts the uses of each column in the first 32 entries of every `step` times 32.
 KERNEL sample_columns(Matrix matrix, unsigned step, uint32_t *uses) {
-    for (uint64_t entry = (uint64_t)(thread_index() - lane_index()) * step + lane_index();
-         entry < matrix.nnz; entry += (uint64_t)thread_count() * step)
-        atomic_add(uses + load_read_only(matrix.columns + entry), 1u);
+    unsigned lane = lane_index();
+    for (uint64_t first = (uint64_t)(thread_index() - lane) * step; first + WARP_SIZE <= matrix.nnz;
+         first += (uint64_t)thread_count() * step) {
+        // One atomic for equal lanes: a dense column would otherwise take them one by one.
+        int column = load_read_only(matrix.columns + first + lane);
+        unsigned equal = __nvvm_match_any_sync_i32(ALL_LANES, column);
+        if (equal >> lane == 1)
+            atomic_add(uses + column, count_bits(equal));
+    }
 }
 
 KERNEL rank_columns(Matrix matrix, const uint32_t *uses, Popularity *popularity) {

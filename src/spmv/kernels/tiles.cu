@@ -187,8 +187,9 @@ DEVICE void multiply_hot(const Matrix &matrix, const Product &product, const Til
 }
 
 #define DEFINE_KERNELS(Real)                                                                       \
-    KERNEL __launch_bounds__(WIDE_BAND_THREADS, FULL_SM_THREADS / WIDE_BAND_THREADS) tiles_##Real( \
-        Matrix matrix, Product product, Tiling tiling, unsigned empty_row_blocks, HotColumns) {    \
+    KERNEL __launch_bounds__(LARGE_BLOCK_THREADS, FULL_SM_THREADS / LARGE_BLOCK_THREADS)           \
+        tiles_##Real(Matrix matrix, Product product, Tiling tiling, unsigned empty_row_blocks,     \
+                     HotColumns) {                                                                 \
         multiply<Real>(matrix, product, tiling, empty_row_blocks);                                 \
     }                                                                                              \
     KERNEL __launch_bounds__(HOT_THREADS, 1)                                                       \
