@@ -189,7 +189,8 @@ static void find_waste(const Finder *finder, const json_t *kernel, const Waste *
              waste->remedy);
 }
 
-static void find_kernel_waste(const Finder *finder) {
+static void find_kernel_waste(Finder finder) {
+    finder.busy = field_number(finder.breakdown, "kernels"); /* their gains are judged by this */
     static const Waste wastes[] = {
         {"uncoalesced", "Global accesses are not coalesced", "sectors", "ideal_sectors",
          "l1 l2 dram latency", "memory traffic",
@@ -200,9 +201,9 @@ static void find_kernel_waste(const Finder *finder) {
     };
     size_t i;
     const json_t *kernel;
-    json_array_foreach(json_object_get(finder->run, "kernels"), i, kernel) {
+    json_array_foreach(json_object_get(finder.run, "kernels"), i, kernel) {
         for (size_t w = 0; w < COUNT_OF(wastes); w++)
-            find_waste(finder, kernel, &wastes[w]);
+            find_waste(&finder, kernel, &wastes[w]);
     }
 }
 
@@ -225,6 +226,6 @@ bool merge_findings(const Run *run, json_t *result) {
     find_missing_overlap(&finder);
     find_tiny_launches(&finder);
     find_allocation_churn(&finder);
-    find_kernel_waste(&finder);
+    find_kernel_waste(finder);
     return merge_rank(finder.findings, "gain_seconds", MAX_FINDINGS);
 }

@@ -57,7 +57,8 @@ function rooflineRoofs(peaks, x, y) {
     const points = [[start, start * peaks.dram_bytes], [ridge, peak], [x.high, peak]];
     return [
       svg("polyline", { class: "roof", points: points.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") }),
-      svg("text", { x: x(x.high) - 4, y: y(peak) + shift, "text-anchor": "end" }, `${name} ${flops(peak)}`),
+      svg("line", { class: "guide", x1: x(x.low), x2: x(ridge), y1: y(peak), y2: y(peak) }),
+      svg("text", { x: x(x.low) + 5, y: y(peak) + shift }, `${name} ${flops(peak)}`),
     ];
   };
   const angle = (Math.atan2(y(10) - y(1), x(10) - x(1)) * 180) / Math.PI;
@@ -84,14 +85,14 @@ function roofline(kernels, peaks, onChoose) {
   const labelled = [];
   const marks = points.map(({ kernel, intensity, speed }) => {
     const [cx, cy, r] = [x(intensity), y(speed), 3.5 + 4 * Math.sqrt(kernel.seconds / longest)];
-    const hasRoom = labelled.length < 6 && labelled.every(([a, b]) => Math.abs(a - cx) > 110 || Math.abs(b - cy) > 13);
-    if (hasRoom) labelled.push([cx, cy]);
-    const side = cx > 280 ? -1 : 1;
+    const isFree = (at) => labelled.every(([a, b]) => Math.abs(a - cx) > 110 || Math.abs(b - at) > 12);
+    const labelY = labelled.length < 8 && [cy + r + 11, cy - r - 4, cy + r + 24, cy - r - 17].find(isFree);
+    if (labelY) labelled.push([cx, labelY]);
+    const anchor = cx > 340 ? "end" : cx < 100 ? "start" : "middle";
     return [
       svg("circle", { cx, cy, r, onclick: () => onChoose(kernel) },
         svg("title", {}, `${kernel.name}: ${flops(speed)} for ${bytes(kernel.dram_bytes)} from DRAM`)),
-      hasRoom && svg("text", { class: "label", x: cx + side * (r + 4), y: cy + 4, "text-anchor": side < 0 ? "end" : "start" },
-        shortName(kernel.name).slice(0, 24)),
+      labelY > 0 && svg("text", { class: "label", x: cx, y: labelY, "text-anchor": anchor }, shortName(kernel.name).slice(0, 24)),
     ];
   });
   return svg("svg", { viewBox: "0 0 420 252", role: "img", "aria-label": "Roofline" },

@@ -31,7 +31,7 @@ const rate = (value) => (value > 0 && Number.isFinite(value) ? bytes(value) + "/
 const flops = (value) => (value > 0 ? scaled(value, [" ", " k", " M", " G", " T", " P"]) + "FLOP/s" : "–");
 const count = (value) => (Number.isFinite(value) ? Math.round(value).toLocaleString("en") : "–");
 const percent = (share) =>
-  !Number.isFinite(share) ? "–" : (100 * share).toFixed(share > 0 && share < 0.095 ? 1 : 0) + "%";
+  !Number.isFinite(share) ? "–" : share > 0 && share < 0.0005 ? "<0.1%" : (100 * share).toFixed(share > 0 && share < 0.095 ? 1 : 0) + "%";
 const band = (prediction) => (prediction.high ? `${time(prediction.low)} – ${time(prediction.high)}` : "–");
 
 // A long name loses its template arguments and namespaces.

@@ -1,0 +1,1 @@
+ww_add_pytest(report test_report.py)
