@@ -69,6 +69,13 @@ static bool set_cuda(const char *libraries) {
            set("NVCC_APPEND_FLAGS", "%s -cudart shared -lineinfo", flags ? flags : "");
 }
 
+/* OpenMP threads spin for milliseconds at a barrier, which would count as work while another thread
+   simulates. The user's own settings stand. */
+static bool set_openmp(void) {
+    return getenv("OMP_WAIT_POLICY") || (setenv("GOMP_SPINCOUNT", "1000", false) == 0 &&
+                                         setenv("KMP_BLOCKTIME", "0", false) == 0);
+}
+
 static ww_status find_libraries(const Run *run, char libraries[PATH_MAX], ww_error *error) {
     char *path = file_installed_path(PRIVATE_LIBRARIES "/" PRELOAD_LIBRARY);
     if (!path)
@@ -101,7 +108,7 @@ ww_status environment_set(const Run *run, ww_error *error) {
     if (status != WW_OK)
         return status;
     /* A program built with AddressSanitizer otherwise insists on being loaded first. */
-    bool is_set = set_options(run) && set_cuda(libraries) &&
+    bool is_set = set_options(run) && set_openmp() && set_cuda(libraries) &&
                   prepend("ASAN_OPTIONS", "verify_asan_link_order=0") &&
                   (!options->tool || preload(libraries, options->tool)) &&
                   preload(libraries, PRELOAD_LIBRARY);

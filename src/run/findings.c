@@ -39,7 +39,7 @@ static const char *costliest_io(const Finder *finder, const char *kind) {
     const json_t *entry;
     json_array_foreach(json_object_get(finder->run, "io"), i, entry) {
         if (strcmp(field_text(entry, "kind"), kind) == 0)
-            return field_text(entry, "name");
+            return basename(field_text(entry, "name"));
     }
     return "several";
 }
@@ -184,7 +184,8 @@ static void find_waste(const Finder *finder, const json_t *kernel, const Waste *
         find(finder, waste->kind,
              MIN(gain, field_number(kernel, "seconds") - other_limit(kernel, waste->relieved)),
              waste->title, "In %s, %s takes %.1f times the %s that it needs. %s",
-             field_text(kernel, "name"), field_position(worst).text,
+             field_text(kernel, "name"),
+             *field_text(worst, "file") ? field_position(worst).text : "the code",
              field_number(worst, waste->actual) / field_number(worst, waste->ideal), waste->what,
              waste->remedy);
 }

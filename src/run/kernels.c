@@ -54,14 +54,14 @@ static json_t *details_json(const TalliedKernel *kernel) {
     for (int i = 0; i < MODEL_RESOURCE_COUNT; i++)
         json_object_set_new(resources, trace_resource_name(i),
                             json_real(sums->resource_seconds[i]));
-    json_t *details =
-        json_pack("{so ss so so ss so so si sI so}", "occupancy", mean(sums->occupancy, seconds),
-                  "occupancy_limit", gpu_occupancy_limit_name(example->occupancy_limit), "advice",
-                  bounded_text(example->advice, sizeof example->advice), "symbol",
-                  text_string(kernel->symbol), "api",
-                  kernel->api == GPU_API_CUDA ? "cuda" : "opencl", "groups", triple(example->grid),
-                  "local", triple(example->block), "registers", example->registers, "shared_bytes",
-                  (json_int_t)example->shared_bytes, "resources", resources);
+    json_t *details = json_pack(
+        "{so ss so so ss so so si sI so sf}", "occupancy", mean(sums->occupancy, seconds),
+        "occupancy_limit", gpu_occupancy_limit_name(example->occupancy_limit), "advice",
+        bounded_text(example->advice, sizeof example->advice), "symbol",
+        text_string(kernel->symbol), "api", kernel->api == GPU_API_CUDA ? "cuda" : "opencl",
+        "groups", triple(example->grid), "local", triple(example->block), "registers",
+        example->registers, "shared_bytes", (json_int_t)example->shared_bytes, "resources",
+        resources, "atomics", sums->atomics);
 #define METRIC(field, is_mean)                                                                     \
     json_object_set_new(details, #field,                                                           \
                         is_mean ? mean(sums->field, seconds) : json_real(sums->field));

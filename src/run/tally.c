@@ -65,6 +65,7 @@ static void add_sums(KernelSums *sums, const KernelSums *more) {
     for (int i = 0; i < RUN_MAX_GPUS; i++)
         gpu_totals_add(&sums->gpus[i], &more->gpus[i]);
     add_numbers(sums->resource_seconds, more->resource_seconds, sizeof sums->resource_seconds);
+    sums->atomics += more->atomics;
     sums->occupancy += more->occupancy;
 #define METRIC(field, is_mean) sums->field += more->field;
     KERNEL_METRICS(METRIC)

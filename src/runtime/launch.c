@@ -142,6 +142,7 @@ ww_status work_launch(const RtLaunch *request, RtApi api, Work *work, ww_error *
     if (status == WW_OK) {
         inspect(request, api, &launch, &outcome);
         *work = describe_work(request, api, &prediction);
+        work->record.launch.atomics = totals_count_atomics(&profile);
         work->fault = outcome.fault.kind;
     }
     return status;

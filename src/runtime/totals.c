@@ -60,6 +60,16 @@ bool totals_prepare(RtKernel *kernel) {
     return true;
 }
 
+double totals_count_atomics(const KernelProfile *profile) {
+    double count = 0;
+    for (uint32_t i = 0; i < profile->code->site_count; i++) {
+        const ProfileSite *site = &profile->code->sites[i];
+        if (site->kind == STEP_ATOMIC && site->space == SITE_GLOBAL)
+            count += profile->blocks[site->block].lanes;
+    }
+    return count;
+}
+
 static void add_for_gpu(GpuTotals *totals, const Prediction *prediction) {
     totals->seconds += prediction->seconds;
     totals->low += prediction->low;
@@ -100,6 +110,7 @@ ww_status totals_add_launch(RtKernel *kernel, const KernelProfile *profile, Pred
         return status;
     add_for_gpu(&record->sums.gpus[0], prediction);
     add_details(&record->sums, prediction);
+    record->sums.atomics += totals_count_atomics(profile);
     if (prediction->seconds > record->example.seconds * EXAMPLE_MARGIN)
         take_as_example(record, profile, prediction);
     for (unsigned i = 1; i < runtime.gpu_count; i++) {

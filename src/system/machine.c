@@ -36,8 +36,8 @@ ww_status machine_create(Machine *machine, ww_error *error) {
 }
 
 /* The child has the shared memory as standard input, and `log`, if it is one, as its output. In a
-   session of its own it gets none of the terminal's signals, and it cannot outlive this process.
-   Returns 0, with errno set, if it cannot run. */
+   process group of its own it gets none of the terminal's signals, and it cannot outlive this
+   process. Returns 0, with errno set, if it cannot run. */
 static pid_t spawn(const Machine *machine, const char *const *arguments, int log) {
     int report[2], cause = 0;
     if (pipe2(report, O_CLOEXEC) != 0)
@@ -48,7 +48,7 @@ static pid_t spawn(const Machine *machine, const char *const *arguments, int log
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (setsid() >= 0 && dup2(machine->shared, STDIN_FILENO) >= 0 &&
+        if (setpgid(0, 0) == 0 && dup2(machine->shared, STDIN_FILENO) >= 0 &&
             (log < 0 || (dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0)))
             execvp(arguments[0], (char *const *)arguments);
         _exit(write(report[1], &errno, sizeof errno) < 0);

@@ -182,6 +182,7 @@ static bool write_command(Writer *writer, const CommandRecord *command) {
         put(writer, trace_resource_name(command->launch.limiter));
         put_number(writer, "\",\"flops\":", command->launch.flops);
         put_number(writer, ",\"dram_bytes\":", command->launch.dram_bytes);
+        put_number(writer, ",\"atomics\":", command->launch.atomics);
         put(writer, "}");
     }
     put(writer, "}");

@@ -86,7 +86,7 @@ typedef struct {
     union {
         struct {
             uint32_t grid[3], block[3];
-            uint64_t flops, dram_bytes;
+            uint64_t flops, dram_bytes, atomics;
             uint8_t limiter; /* a ModelResource */
         } launch;
         struct {

@@ -37,6 +37,7 @@ typedef struct {
     GpuTotals gpus[RUN_MAX_GPUS];
     /* The rest is for the first GPU, which the program sees. */
     double resource_seconds[MODEL_RESOURCE_COUNT];
+    double atomics;   /* on global memory, by threads */
     double occupancy; /* weighted by time */
 #define METRIC(field, is_mean) double field;
     KERNEL_METRICS(METRIC)

@@ -100,6 +100,7 @@ def test_the_pipeline_shows_its_io_and_loses_its_bottleneck(tmp_path):
         moved[event["name"].split()[0]] += event.get("args", {}).get("bytes", 0)
     assert moved["send"] == moved["receive"] == 32 * 2**20 and moved["read"] >= 2 * 2**20
     assert {"camera", "reader", "receiver"} <= {event["name"] for event in slices(events, "thread")}
+    assert before["kernels"][0]["atomics"] == 34 * 2**19 / 256
     gains = {finding["kind"]: finding["gain_seconds"] for finding in before["findings"]}
 
     result, after = run(tmp_path, *command, "--keep-table")

@@ -23,6 +23,7 @@ function kernelTable(run, onChoose) {
     { title: "Occupancy", value: (k) => k.occupancy, show: percent },
     { title: "DRAM", value: (k) => k.dram_bytes / k.seconds, show: rate },
     { title: "Arithmetic", value: (k) => k.flops / k.seconds, show: flops },
+    { title: "Atomics", value: (k) => k.atomics, show: count },
   ], run.kernels, { sortBy: "Time", onChoose });
 }
 
@@ -125,6 +126,7 @@ function kernelDetail(run, kernel) {
           ["L1 and L2 hits", `${percent(kernel.l1_hit_rate)}, ${percent(kernel.l2_hit_rate)}`],
           ["L2 and DRAM traffic", `${bytes(kernel.l2_bytes)}, ${bytes(kernel.dram_bytes)}`],
           ["Active lanes", percent(kernel.active_lanes)], ["Waves of groups", kernel.waves?.toFixed(2) ?? "–"],
+          ["Atomics on global memory", count(kernel.atomics)],
           ["Imbalance over SMs", kernel.imbalance ? kernel.imbalance.toFixed(2) + "×" : "–"],
         ])),
       sourceTable(kernel, run.faults.filter((fault) => fault.kernel === kernel.name))));
