@@ -7,14 +7,22 @@
 
 #include <dlfcn.h>
 
-/* The function that `name` would be without this library. */
-#define REAL(name)                                                                                 \
+#define LOOK_UP_ONCE(name, look_up)                                                                \
     ({                                                                                             \
         static void *_Atomic next;                                                                 \
         if (!next)                                                                                 \
-            next = dlsym(RTLD_NEXT, #name);                                                        \
+            next = (look_up);                                                                      \
         (__typeof__(&name))next;                                                                   \
     })
+
+/* The function that `name` would be without this library. */
+#define REAL(name) LOOK_UP_ONCE(name, dlsym(RTLD_NEXT, #name))
+#ifdef __x86_64__
+/* Before glibc 2.36, dlsym finds the obsolete version of these functions. */
+#define REAL_CONDITION(name) LOOK_UP_ONCE(name, dlvsym(RTLD_NEXT, #name, "GLIBC_2.3.2"))
+#else
+#define REAL_CONDITION REAL
+#endif
 
 /* Defines `name` under another C name, which spares it from matching libc's parameter names and
    its promises that arguments are not null. */

@@ -65,7 +65,7 @@ typedef struct {
 static int attempt_condition(void *context, clockid_t clock, const struct timespec *deadline) {
     const Condition *call = context;
     return deadline ? REAL(pthread_cond_clockwait)(call->condition, call->mutex, clock, deadline)
-                    : REAL(pthread_cond_wait)(call->condition, call->mutex);
+                    : REAL_CONDITION(pthread_cond_wait)(call->condition, call->mutex);
 }
 
 INTERCEPT(int, pthread_cond_clockwait, pthread_cond_t *condition, pthread_mutex_t *mutex,
@@ -81,7 +81,7 @@ INTERCEPT(int, pthread_cond_clockwait, pthread_cond_t *condition, pthread_mutex_
 INTERCEPT(int, pthread_cond_timedwait, pthread_cond_t *condition, pthread_mutex_t *mutex,
           const struct timespec *deadline) {
     if (!ww_clock_is_outside())
-        return REAL(pthread_cond_timedwait)(condition, mutex, deadline);
+        return REAL_CONDITION(pthread_cond_timedwait)(condition, mutex, deadline);
     int64_t midway = ww_clock_origin(CLOCK_REALTIME) / 2 + ww_clock_origin(CLOCK_MONOTONIC) / 2;
     clockid_t clock = timespec_to_ns(*deadline) < midway ? CLOCK_MONOTONIC : CLOCK_REALTIME;
     return intercept_pthread_cond_clockwait(condition, mutex, clock, deadline);
@@ -93,12 +93,12 @@ INTERCEPT(int, pthread_cond_wait, pthread_cond_t *condition, pthread_mutex_t *mu
 
 INTERCEPT(int, pthread_cond_signal, pthread_cond_t *condition) {
     release(condition);
-    return REAL(pthread_cond_signal)(condition);
+    return REAL_CONDITION(pthread_cond_signal)(condition);
 }
 
 INTERCEPT(int, pthread_cond_broadcast, pthread_cond_t *condition) {
     release(condition);
-    return REAL(pthread_cond_broadcast)(condition);
+    return REAL_CONDITION(pthread_cond_broadcast)(condition);
 }
 
 static int attempt_barrier(void *barrier, clockid_t clock, const struct timespec *deadline) {

@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -117,6 +118,10 @@ static ww_status take_results(Run *run, const Machine *machine, ww_error *error)
 }
 
 static ww_status execute(Run *run, Machine *machine, ww_error *error) {
+    /* A closed standard stream must not lend its number to one of the machine's files. */
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
     signal(SIGCHLD, SIG_DFL);
     machine->directory = run->directory;
     ww_status status = machine_create(machine, error);
