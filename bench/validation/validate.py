@@ -65,7 +65,7 @@ def predict(cases: Sequence[Case], gpu: str, api: str, flags: Sequence[str]) -> 
     measured = hardware_times(gpu, api)
     rooflines = {double: Roofline.of(gpu, double) for double in (False, True)}
     points = []
-    for case in cases:
+    for case in (case for case in cases if case.name in measured):
         detail, kind = details.get(case.name, {}), case.kernel.kind
         work = detail.get("flops", 0), detail.get("dram_bytes", 0)
         times = float(measured[case.name]), float(predicted.get(case.name, 0))

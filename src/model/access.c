@@ -55,9 +55,20 @@ static double store_crowding(const Launch *launch, const Stream *stream) {
     if (!stream)
         return 1;
     double bytes = stream_footprint(launch, stream, GRAIN_SECTOR, launch->wave);
-    bool is_shared = stream_footprint(launch, stream, GRAIN_WORD, launch->wave) <
-                     launch->wave * stream_footprint(launch, stream, GRAIN_WORD, 1) / 4;
+    bool is_shared = stream->profile->irregular ||
+                     (stream->profile->shift[0] == 0 && launch->profile->grid[0] > 1 &&
+                      stream->profile->fresh[GRAIN_WORD][1] == 0);
     return bytes < spread_out && is_shared ? pow(spread_out / bytes, steepness) : 1;
+}
+
+/* Requests for the same data that SMs make at the same time are partly answered together. */
+static double unmerged_share(const Launch *launch, const Stream *stream) {
+    if (!stream || stream->profile->irregular || !(stream->l2_sectors > 0))
+        return 1;
+    double asked = stream->l2_sectors * PROFILE_SECTOR_BYTES * launch->wave / launch->groups;
+    double own = stream->group_bytes * launch->wave * stream->l1_misses;
+    double common = fmax(own - stream_footprint(launch, stream, GRAIN_SECTOR, launch->wave), 0);
+    return 1 - model_constants.merged_reads * fmin(common / asked, 1);
 }
 
 /* L2 works on half a line at a time. */
@@ -69,19 +80,18 @@ static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
                          site->l2_sectors);
     if (kind == STEP_LOAD) {
         site->gpu_cycles[MODEL_L2] =
-            fmax(bytes / gpu->l2_read_bandwidth, halves / gpu->l2_random_reads);
+            fmax(bytes / gpu->l2_read_bandwidth, halves / gpu->l2_random_reads) *
+            unmerged_share(launch, site->stream);
         site->sm_cycles[MODEL_L2] = fmax(bytes / gpu->l2_sm_read_bandwidth, site->l2_lines);
         return;
     }
     site->sm_cycles[MODEL_L2] =
         fmax(bytes, halves * PROFILE_LINE_BYTES / 2) / gpu->l2_sm_write_bandwidth;
     if (kind == STEP_STORE) {
-        double partial = 4 * shape->words < 0.75 * PROFILE_SECTOR_BYTES * shape->sectors
-                             ? model_constants.partial_store
-                             : 1;
-        site->gpu_cycles[MODEL_L2] = fmax(
-            bytes / gpu->l2_write_bandwidth,
-            halves * fmax(partial, store_crowding(launch, site->stream)) / gpu->l2_random_writes);
+
+        site->gpu_cycles[MODEL_L2] =
+            fmax(bytes / gpu->l2_write_bandwidth,
+                 halves * store_crowding(launch, site->stream) / gpu->l2_random_writes);
     }
 }
 
@@ -116,13 +126,13 @@ static void cost_atomic(const Launch *launch, const ProfileSite *source, Site *s
     site->gpu_cycles[MODEL_ATOMICS] = fmax(crowded, hot);
 }
 
-static double cost_dram(const ProfileSite *source, Site *site) {
+static double cost_dram(Site *site) {
     const Stream *stream = site->stream;
     if (!stream || !(stream->l2_sectors > 0))
         return 0;
     site->gpu_cycles[MODEL_DRAM] = stream->dram_cycles * site->l2_sectors / stream->l2_sectors;
-    return source->indirect ? 1 - pow(1 - stream->dram_waits, fmax(site->l2_lines, 1))
-                            : stream->dram_waits;
+    return stream->profile->irregular ? 1 - pow(1 - stream->dram_waits, fmax(site->l2_lines, 1))
+                                      : stream->dram_waits;
 }
 
 /* The resident threads' local memory, which those that follow them use again. */
@@ -146,8 +156,8 @@ static void cost_global(const Launch *launch, const ProfileSite *source, Site *s
     const GpuDescription *gpu = launch->gpu;
     site->sm_cycles[MODEL_L1] = l1_cycles(gpu, source, site);
     cost_l2(launch, source->kind, site);
-    double dram_chance = source->space == SITE_LOCAL ? cost_local_dram(launch, source, site)
-                                                     : cost_dram(source, site);
+    double dram_chance =
+        source->space == SITE_LOCAL ? cost_local_dram(launch, source, site) : cost_dram(site);
     double l2_latency = source->kind == STEP_ATOMIC ? gpu->atomic_latency : gpu->l2_latency;
     double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency),
            misses = fmin(site->l1_miss_chance, 1);

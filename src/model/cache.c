@@ -8,9 +8,7 @@
 double cache_survival(const GpuDescription *gpu, double age) {
     double all = gpu->l2_size * gpu->l2_full_hits * model_constants.l2_full,
            none = gpu->l2_size * gpu->l2_no_hits;
-    return age <= all    ? 1
-           : age >= none ? 0
-                         : 1 - pow((age - all) / (none - all), model_constants.l2_decay);
+    return age <= all ? 1 : age >= none ? 0 : (none - age) / (none - all);
 }
 
 /* The bytes that two ranges both touch, if the sparser one's are among the other's. */

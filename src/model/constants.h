@@ -3,19 +3,45 @@
 #define WW_MODEL_CONSTANTS_H
 
 typedef struct {
-    /* Exponents of the norms that join times: 1 adds them, infinity takes the larger. */
-    double resource_overlap, latency_overlap;
-    double lockstep;     /* how much of that overlap one group alone loses to its barriers */
-    double ramp;         /* share of a group's latency that the launch pays to fill and drain */
-    double l1_usable;    /* share of L1 that behaves as a perfect cache */
-    double l1_softness;  /* hits fade from this share of that size, to its inverse */
-    double warp_issue;   /* least cycles between a warp's instructions */
-    double pass_latency; /* cycles that each further pass adds to an access */
-    double branch_slots, integer_slots, loop_setup, fill_cycles, lost_races, l2_spread, dram_spread,
-        shared_wait, pipe_weight, pipe_overlap, far_overlap, near_overlap;
-    double l2_decay, l2_full, l2_window, partial_store, atomic_return, helper_slots,
-        routine_blocking, cold_start, fetch_cycles;
-    double prologue; /* cycles before a warp's first useful instruction */
+    /* Exponents of the norms that join times: 1 adds them, and infinity takes the larger. */
+    double pipe_overlap;     /* issue slots and the busiest pipe */
+    double near_overlap;     /* those and the SM's memories */
+    double resource_overlap; /* those and L2, DRAM and atomics */
+    double latency_overlap;  /* those and latency */
+    double pipe_weight;      /* of that pipe, in the first */
+    double lockstep;         /* share of the overlap that a lone group loses to its barriers */
+
+    /* Issue slots, with the moves that the back end adds. */
+    double integer_slots;
+    double double_slots;
+    double special_slots;
+    double branch_slots;
+    double loop_setup; /* on entry to an unrolled loop */
+
+    /* Cycles. */
+    double warp_issue;   /* between the instructions of one warp */
+    double float_issue;  /* likewise, after float arithmetic */
+    double access_issue; /* and after an access */
+    double pass_latency; /* that each further pass adds to an access */
+    double fill_cycles;  /* of L1, for a line that missed */
+    double cold_start;   /* of any launch that is not empty */
+    double fetch_cycles; /* for each instruction that an SM meets for the first time */
+
+    /* Factors. */
+    double stalls; /* on the shorter of a region's issue time and its longest chain, added to the
+                      longer */
+
+    double crowding;      /* on the other resident groups' work, for the pace of a long group */
+    double ramp;          /* on one trip to memory, to fill and drain the GPU */
+    double l2_spread;     /* on L2's latency, for the slowest of e times as many lines */
+    double dram_spread;   /* likewise, on what DRAM adds */
+    double l1_softness;   /* on L1's size: hits fade from there to its inverse */
+    double neighbourhood; /* on the SM count: how far apart an SM's groups lie in the grid */
+    double merged_reads;  /* share saved where SMs read the same data at once */
+    double l2_full;       /* on l2.full_hits, between launches */
+    double l2_window;     /* and within a launch */
+    double atomic_return; /* on an atomic whose result is used */
+    double lost_races;    /* attempts of a compare-and-swap, for each rival */
 } ModelConstants;
 
 extern const ModelConstants model_constants;

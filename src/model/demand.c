@@ -60,6 +60,19 @@ static void add_operation(const GpuDescription *gpu, const ProfileStep *step, do
     }
 }
 
+/* An instruction for a narrow pipe keeps the scheduler from issuing for more than one cycle. */
+static double issue_slots(Pipe pipe) {
+    switch (pipe) {
+    case PIPE_FP64: return model_constants.double_slots;
+    case PIPE_SPECIAL: return model_constants.special_slots;
+    case PIPE_INT:
+    case PIPE_ANY:
+    case PIPE_MULTIPLY: return model_constants.integer_slots;
+    case PIPE_BRANCH: return model_constants.branch_slots;
+    default: return 1;
+    }
+}
+
 double step_demand(const Launch *launch, const ProfileStep *step, double runs, Demand *demand) {
     const GpuDescription *gpu = launch->gpu;
     double instructions = runs * step->count;
@@ -70,22 +83,15 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
     } else if (step->site != PROFILE_NONE) {
         const Site *site = &launch->sites[step->site];
         for (int resource = 0; resource < MODEL_RESOURCE_COUNT; resource++) {
-            demand->sm[resource] += runs * site->sm_cycles[resource];
-            demand->gpu[resource] += runs * site->gpu_cycles[resource];
+            demand->sm[resource] += site->requests * site->sm_cycles[resource];
+            demand->gpu[resource] += site->requests * site->gpu_cycles[resource];
         }
     }
     if (step->kind == STEP_BARRIER)
         demand->sm[MODEL_BARRIERS] +=
             runs * gpu->barrier_per_warp * fmax(2 / launch->warps_per_group, 1);
-    double slots = step->kind == STEP_COMPUTE && step->operation == GPU_OP_branch
-                       ? model_constants.branch_slots
-                   : step->kind == STEP_COMPUTE && pipes[step->operation] < PIPE_ROUTINE &&
-                           pipes[step->operation] > PIPE_FP64
-                       ? model_constants.integer_slots
-                       : 1;
-    demand->sm[MODEL_ISSUE] +=
-        (instructions * slots + runs * step->helpers * model_constants.helper_slots) /
-        gpu->device_schedulers;
+    double slots = step->kind == STEP_COMPUTE ? issue_slots(pipes[step->operation]) : 1;
+    demand->sm[MODEL_ISSUE] += instructions * slots / gpu->device_schedulers;
     return instructions;
 }
 
@@ -102,11 +108,11 @@ double step_latency(const Launch *launch, const ProfileStep *step) {
 }
 
 double step_issue_cycles(const Launch *launch, const ProfileStep *step) {
-    const GpuDescription *gpu = launch->gpu;
-    double least = model_constants.warp_issue;
-    if (step->kind == STEP_COMPUTE && pipes[step->operation] >= PIPE_ROUTINE)
-        return step->count * operation_instructions(gpu, step->operation) * least;
-    return (step->count + step->helpers) * least;
+    if (step->kind != STEP_COMPUTE)
+        return step->count * model_constants.access_issue;
+    double instructions = step->count * operation_instructions(launch->gpu, step->operation);
+    return instructions * (pipes[step->operation] == PIPE_FP32 ? model_constants.float_issue
+                                                               : model_constants.warp_issue);
 }
 
 bool step_has_branches(const ProfileStep *step) {

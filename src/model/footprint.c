@@ -36,7 +36,8 @@ static double box_factor(const float *fresh, Box box) {
            box.z * (fresh[4] + box.x * fresh[5] + box.y * (fresh[6] + box.x * fresh[7]));
 }
 
-double stream_footprint(const Launch *launch, const Stream *stream, Grain grain, double groups) {
+static double box_footprint(const Launch *launch, const Stream *stream, Grain grain,
+                            double groups) {
     static const double units[GRAIN_COUNT] = {0, PROFILE_SECTOR_BYTES, PROFILE_LINE_BYTES / 2.0,
                                               PROFILE_LINE_BYTES};
     const StreamProfile *profile = stream->profile;
@@ -50,8 +51,24 @@ double stream_footprint(const Launch *launch, const Stream *stream, Grain grain,
     double bytes = factor * MIN(groups, 1) * stream->group_bytes;
     double room = box_room(launch, profile, box, groups) + units[grain], packed = MIN(bytes, room);
     /* Scattered touches collide before they have filled their room. */
-    double scattered = profile->indirect ? profile->span / room : 0;
+    double scattered = profile->irregular ? profile->span / room : 0;
     return scattered > 0.01 ? packed + scattered * (-room * expm1(-bytes / room) - packed) : packed;
+}
+
+/* A flat index that is split into row and column sweeps its range again and again, and each sweep
+   touches nearly the lines of the one before. */
+double stream_footprint(const Launch *launch, const Stream *stream, Grain grain, double groups) {
+    const StreamProfile *profile = stream->profile;
+    double bytes = box_footprint(launch, stream, grain, groups);
+    if (profile->irregular || !(profile->shift[0] > 0) || launch->profile->grid[0] < launch->groups)
+        return bytes;
+    double period =
+        1 + ((double)(profile->end - profile->start) - profile->span) / profile->shift[0];
+    if (groups <= period || 4 * period > launch->groups)
+        return bytes;
+    double sweep = box_footprint(launch, stream, grain, period);
+    double rest = box_footprint(launch, stream, grain, launch->groups) - sweep;
+    return fmin(bytes, sweep + rest * (groups - period) / (launch->groups - period));
 }
 
 double launch_footprint(const Launch *launch, double groups) {

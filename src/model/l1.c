@@ -29,7 +29,7 @@ static void start_sites(Launch *launch) {
         const SiteProfile *seen = &memory->sites[i];
         const BlockProfile *block = &launch->profile->blocks[launch->code->sites[i].block];
         Site *site = &launch->sites[i];
-        if (!((site->requests = block->warps) > 0))
+        if (!((site->requests = block->warps * seen->per_run) > 0))
             continue;
         site->shape = seen->traced ? seen->shape : assumed_shape(&launch->code->sites[i], block);
         site->stream = seen->stream == PROFILE_NONE ? NULL : &launch->streams[seen->stream];
@@ -50,7 +50,7 @@ static double l1_bytes(const Launch *launch) {
     const GpuDescription *gpu = launch->gpu;
     double shared = (double)launch->profile->shared_bytes + gpu->limits_shared_reserved;
     double carved = gpu->l1_holds_shared != 0 ? shared * launch->resident : 0;
-    return fmax(gpu->l1_size - carved, 0) * model_constants.l1_usable;
+    return fmax(gpu->l1_size - carved, 0);
 }
 
 static double miss_chance(double bytes_between, double capacity) {
@@ -64,15 +64,16 @@ static double miss_chance(double bytes_between, double capacity) {
 
 /* The chance that another group of those at hand touches a given piece of this group's data. */
 static double sharing(const Launch *launch, const Stream *stream, double groups_per_sm) {
-    double window = fmin(groups_per_sm * launch->sms, launch->groups);
-    return fmin(stream_footprint(launch, stream, GRAIN_SECTOR, 1) /
-                    stream_footprint(launch, stream, GRAIN_SECTOR, window),
-                1);
+    double window =
+        fmin(groups_per_sm * fmax(launch->sms * model_constants.neighbourhood, 1), launch->groups);
+    double users = window * stream_footprint(launch, stream, GRAIN_SECTOR, 1) /
+                   stream_footprint(launch, stream, GRAIN_SECTOR, window);
+    return window > 1 ? fmin(fmax((users - 1) / (window - 1), 0), 1) : 0;
 }
 
 /* How many groups' worth of distinct data `groups` groups touch. */
 static double distinct_groups(double share, double groups) {
-    return groups <= 1 ? groups : (1 - pow(1 - share, groups)) / share;
+    return groups <= 1 || share < 1e-6 ? groups : (1 - pow(1 - share, groups)) / share;
 }
 
 static bool is_cached(const Stream *stream) {
@@ -101,9 +102,9 @@ static void find_shared_hits(Launch *launch, double capacity) {
         if (!is_cached(stream) || launch->groups_per_sm == 1)
             continue;
         /* Resident groups go through regular data in step, however much of it there is. */
-        double groups = stream->profile->indirect ? held : fmax(held, launch->resident);
+        double groups = stream->profile->irregular ? held : fmax(held, launch->resident);
         double share = sharing(launch, stream, fmax(groups, 1));
-        double later = stream->profile->indirect || held > launch->resident
+        double later = stream->profile->irregular || held > launch->resident
                            ? (groups > 1 ? pow(1 - share, groups) : 1 - share * groups)
                            : distinct_groups(share, groups) / groups;
         stream->l1_misses =
@@ -133,7 +134,7 @@ static void filter_load(Site *site, const SiteProfile *seen, const MissChances *
     site->l2_lines =
         fmin(site->shape.lines * (seen->first_lines * first + again), site->l2_sectors);
     /* Scattered lanes miss independently, and the request waits for any of them. */
-    if (stream->profile->indirect)
+    if (stream->profile->irregular)
         first = 1 - pow(1 - fmin(first, 1), fmax(site->shape.lines * seen->first_lines, 1));
     site->l1_miss_chance = seen->requests.first * first +
                            reuse_misses(&seen->requests, chances->by_bin, chances->first_bin);

@@ -30,7 +30,7 @@ static double first_traffic(const Launch *launch, const Stream *stream, double h
     const double step = 1.25;
     double all = moved_bytes(launch, stream, launch->groups);
     /* Resident groups go through regular data in step, so they share it however small L2 is. */
-    held = stream->profile->indirect ? held : fmax(held, launch->wave);
+    held = stream->profile->irregular ? held : fmax(held, launch->wave);
     if (held >= launch->groups)
         return all;
     double more = fmin(held * step, launch->groups), kept = moved_bytes(launch, stream, held);
@@ -44,7 +44,7 @@ static void count_evictions(Launch *launch) {
     double kept = cache_survival(launch->gpu, together);
     for (uint32_t i = 0; kept < 1 && i < launch->code->site_count; i++) {
         const Site *site = &launch->sites[i];
-        if (!site->stream || site->stream->profile->indirect)
+        if (!site->stream || site->stream->profile->irregular)
             continue;
         const Reuse *reuse = &memory->sites[i].sectors;
         double lost = reuse->first * site->stream->repeated * (1 - kept);
@@ -87,7 +87,7 @@ static void add_volume(Launch *launch, const Stream *stream, Volume volume, Tran
 /* `share` of the first touches go to DRAM. */
 static Transfer stream_transfer(Launch *launch, Stream *stream, double held, double share) {
     const StreamProfile *profile = stream->profile;
-    double window = profile->indirect ? fmin(held, launch->groups) : launch->wave;
+    double window = profile->irregular ? fmin(held, launch->groups) : launch->wave;
     double lines = stream_footprint(launch, stream, GRAIN_LINE, window),
            moved = moved_bytes(launch, stream, window);
     double sectors = stream_footprint(launch, stream, GRAIN_SECTOR, window);
@@ -97,7 +97,7 @@ static Transfer stream_transfer(Launch *launch, Stream *stream, double held, dou
                             profile->fresh[moved_grain(launch, stream)][0],
                         least);
     bool is_scattered =
-        profile->indirect && profile->span > stream_room(launch, stream, launch->wave) / 2;
+        profile->irregular && profile->span > stream_room(launch, stream, launch->wave) / 2;
     double bytes = fmin(first_traffic(launch, stream, held), stream->l2_lines * piece) * share;
     Volume first = {
         .bytes = bytes,
@@ -115,7 +115,7 @@ static Transfer stream_transfer(Launch *launch, Stream *stream, double held, dou
                          ? first.lines / stream->l2_lines
                          : bytes / moved * sectors / PROFILE_SECTOR_BYTES / stream->l2_sectors;
     /* A group that finds its data on the way from DRAM waits for it too. */
-    double shared = is_scattered ? 0 : model_constants.shared_wait * share * (1 - fetched);
+    double shared = is_scattered ? 0 : share * (1 - fetched);
     stream->dram_share = fmin(fetched + stream->evicted / stream->l2_sectors, 1);
     stream->dram_waits = fmin(stream->dram_share + shared, 1);
     return transfer;

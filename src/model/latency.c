@@ -23,7 +23,7 @@ typedef struct {
     double *first_run, *later_run; /* for each block that starts a region: the region's time */
     double now;
     /* Within a region: */
-    double issued, last_start, last_store[2];
+    double issuing, issued, last_start, last_store[2];
     double returns[MAX_WORDS_IN_FLIGHT]; /* a ring, of the registers that loads fill */
     uint32_t words_loaded, window;
     double batch_start, batch_lines;
@@ -78,16 +78,15 @@ static void walk_step(Walk *walk, const ProfileStep *step, double chance) {
                                 : step->kind != STEP_COMPUTE || step->operation == GPU_OP_branch;
         double start =
             is_access ? start_access(walk, step, input.ready, chance, &latency) : input.ready;
-        walk->issued = MAX(walk->issued, input.arrived) + step_issue_cycles(walk->launch, step);
+        double issuing = step_issue_cycles(walk->launch, step);
+        walk->issuing += issuing;
+        walk->issued = MAX(walk->issued, input.arrived) + issuing;
         walk->last_start = MAX(walk->last_start, start);
         if (blocks)
             walk->issued =
                 (step->count < 1 ? walk->issued : MAX(walk->issued, walk->last_start)) + latency;
-        if (step_has_branches(step)) {
-            start = walk->last_start;
-            walk->now = walk->issued =
-                MAX(walk->issued, start + latency * model_constants.routine_blocking);
-        }
+        if (step_has_branches(step))
+            start = walk->now = walk->last_start;
         input.ready = start + latency;
         input.arrived = is_access ? input.ready : input.arrived;
     }
@@ -128,10 +127,12 @@ static void walk_regions(Walk *walk, uint32_t first, uint32_t limit, double entr
         double chance = fmin(walk->launch->profile->blocks[first].warps / entries, 1);
         if (!(chance > 0))
             continue;
+        walk->issuing = 0;
         double begin = walk->issued = walk->last_start = walk->now;
         for (unsigned i = 0; i < unroll; i++)
             walk_blocks(walk, first, end);
-        double time = MAX(walk->issued, walk->last_start) - begin;
+        double time = MAX(walk->issued, walk->last_start) - begin +
+                      model_constants.stalls * MIN(walk->last_start - begin, walk->issuing);
         walk->now = begin;
         times[first] = time / unroll;
         if (chance < 0.99) {
@@ -165,6 +166,21 @@ static void walk_loop(Walk *walk, uint32_t header) {
             first_share * fmax(walk->first_run[b] - walk->later_run[b] * unroll, 0);
 }
 
+static void sum_regions(Launch *launch, const double *times) {
+    const ProfileCode *code = launch->code;
+
+    double steps = 0, loop_steps = 0, loop_cycles = 0;
+    for (uint32_t b = 0, loop_end = 0; b < code->block_count; b++) {
+        double runs = launch->profile->blocks[b].slowest;
+        loop_end = MAX(loop_end, code->blocks[b].loop_end);
+        launch->lifetime += runs * times[b];
+        steps += runs * code->blocks[b].count;
+        loop_cycles += b < loop_end ? runs * times[b] : 0;
+        loop_steps += b < loop_end ? runs * code->blocks[b].count : 0;
+    }
+    launch->stretch = loop_steps > 0 ? loop_cycles / loop_steps * steps : launch->lifetime;
+}
+
 bool model_latency(Launch *launch) {
     const ProfileCode *code = launch->code;
     const BlockProfile *runs = launch->profile->blocks;
@@ -186,9 +202,8 @@ bool model_latency(Launch *launch) {
         for (uint32_t b = 0; b < code->block_count; b++)
             if (code->blocks[b].loop_end && runs[b].warps > 0)
                 walk_loop(&walk, b);
-        launch->lifetime = model_constants.prologue;
-        for (uint32_t b = 0; b < code->block_count; b++)
-            launch->lifetime += runs[b].slowest * walk.later_run[b];
+
+        sum_regions(launch, walk.later_run);
     }
     free(walk.values);
     free(walk.first_run);

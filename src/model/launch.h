@@ -55,6 +55,7 @@ typedef struct {
     Demand demand;    /* of the whole launch */
     double code_size; /* instructions that an SM has to fetch */
     double instructions, lanes, flops, barriers;
+    double stretch;  /* what a group with twice the mean instructions takes more: loop turns */
     double lifetime; /* of the mean group, with the GPU to itself */
 } Launch;
 
@@ -83,7 +84,8 @@ void cache_use(ModelCache *cache, const GpuDescription *gpu, const CachedRange *
 /* access.c: the cycles and latency of each site's request. */
 void model_accesses(Launch *launch);
 
-/* demand.c: adds `runs` runs of a step to `demand`. Returns their machine instructions. */
+/* demand.c: adds a step, whose block has `runs` runs, to `demand`. Returns their machine
+ * instructions. */
 double step_demand(const Launch *launch, const ProfileStep *step, double runs, Demand *demand);
 double step_latency(const Launch *launch, const ProfileStep *step);
 /* Cycles for which one run keeps its warp from issuing anything else. */

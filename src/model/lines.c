@@ -49,12 +49,13 @@ static void add_step(const Launch *launch, const ProfileStep *step, const BlockP
     line->seconds += on_sms / launch->sms;
     if (step->site == PROFILE_NONE)
         return;
+    double requests = launch->sites[step->site].requests;
     const RequestShape *shape = &launch->sites[step->site].shape;
-    line->sectors += runs->warps * shape->sectors;
-    line->ideal_sectors += runs->warps * shape->ideal_sectors;
+    line->sectors += requests * shape->sectors;
+    line->ideal_sectors += requests * shape->ideal_sectors;
     if (launch->code->sites[step->site].space == SITE_SHARED) {
-        line->passes += runs->warps * shape->passes;
-        line->ideal_passes += runs->warps * shape->ideal_passes;
+        line->passes += requests * shape->passes;
+        line->ideal_passes += requests * shape->ideal_passes;
     }
 }
 

@@ -43,15 +43,14 @@ static double wave_cycles(const Launch *launch, const double *speedups, Wave wav
     /* Arithmetic shares the issue slots, L1 and shared memory share their banks, and what goes to
        DRAM has gone through L2. */
     double pipe = 0;
-    for (int r = MODEL_FP32; r <= MODEL_TENSOR; r++)
+    for (int r = MODEL_FP64; r <= MODEL_TENSOR; r++)
         pipe = fmax(pipe, busy[r]);
     double compute =
         norm(busy[MODEL_ISSUE], pipe * model_constants.pipe_weight, model_constants.pipe_overlap);
-    compute = fmax(compute, pipe);
+    compute = fmax(compute, fmax(pipe, busy[MODEL_FP32]));
     double near =
         fmax(busy[MODEL_SHARED] + busy[MODEL_L1], fmax(busy[MODEL_CONSTANT], busy[MODEL_BARRIERS]));
-    double far = norm(fmax(busy[MODEL_L2], busy[MODEL_ATOMICS]), busy[MODEL_DRAM],
-                      model_constants.far_overlap);
+    double far = fmax(fmax(busy[MODEL_L2], busy[MODEL_ATOMICS]), busy[MODEL_DRAM]);
     double exponent = overlap(launch, wave.resident, model_constants.resource_overlap);
     double throughput =
         norm(norm(compute, near, overlap(launch, wave.resident, model_constants.near_overlap)), far,
@@ -64,60 +63,78 @@ static double wave_cycles(const Launch *launch, const double *speedups, Wave wav
     return fmax(fmax(blended, latency), busy[MODEL_DISPATCH]);
 }
 
-static double add_waves(const Launch *launch, const double *speedups, Wave wave, double count,
-                        double latency, Schedule *schedule) {
+static void add_waves(const Launch *launch, const double *speedups, Wave wave, double count,
+                      double latency, Schedule *schedule) {
     double busy[MODEL_RESOURCE_COUNT];
     double cycles = wave_cycles(launch, speedups, wave, latency, busy);
     busy[MODEL_LATENCY] = latency;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++)
         schedule->alone[r] += count * busy[r];
     schedule->cycles += count * cycles;
-    return cycles;
 }
 
-/* The expected most of many sums of `count` groups, over their mean. */
+/* The expected most of many sums of `count` groups from the end of the grid, over the mean. */
 static double busiest_load(const Launch *launch, double count) {
     const GroupBalance *balance = &launch->profile->balance;
-    double excess = balance->deviation * sqrt(log(launch->sms) / count);
-    return 1 + fmax(fmin(excess, balance->heaviest - 1), 0);
+    double heaviest = 1, share = count / launch->groups_per_sm;
+    for (uint32_t i = (uint32_t)((1 - share) * balance->slice_count); i < balance->slice_count; i++)
+        heaviest = fmax(heaviest, fmin(balance->slice_longest[i], balance->heaviest));
+    return fmin(1 + balance->deviation * sqrt(log(launch->sms) / count), heaviest);
 }
 
-/* A long group moves at the pace of the crowd while there is one, and then at its own. */
-static double tail_cycles(const Launch *launch, double bulk, double crowded_pace, double own_pace) {
+/* The cycles of one group's work on the busiest resource of its SM. */
+static double group_work(const Launch *launch, const double *speedups) {
+    double busy[MODEL_RESOURCE_COUNT], most = 0;
+    find_busy_cycles(launch, speedups, (Wave){1, 1, 1}, busy);
+    for (int r = MODEL_ISSUE; r < MODEL_RESOURCE_COUNT; r++)
+        most = fmax(most, busy[r]);
+    return most;
+}
+
+/* A long group shares its SM while there is other work, and then goes at its own pace. */
+static double tail_cycles(const Launch *launch, const double *speedups, double bulk) {
     const GroupBalance *balance = &launch->profile->balance;
-    double before = 0, tail = 0;
+    double work = group_work(launch, speedups), before = 0, tail = 0;
+    double own_pace = fmax(launch->stretch / speedups[MODEL_LATENCY],
+                           work * fmin(balance->heaviest / balance->longest, 1));
+    double crowded_pace = fmax(own_pace, work * launch->resident * model_constants.crowding);
     for (uint32_t i = 0; i < balance->slice_count; i++) {
-        double work = balance->slice_mean[i] / (double)balance->slice_count;
-        double start = bulk * fmax(before + work / 2 - launch->wave / launch->groups, 0);
+        double share = balance->slice_mean[i] / (double)balance->slice_count;
+        double start = bulk * fmax(before + share / 2 - launch->wave / launch->groups, 0);
         double done = fmax((bulk - start) / crowded_pace, 1);
         tail = fmax(tail, (balance->slice_longest[i] - done) * own_pace);
-        before += work;
+        before += share;
     }
     return tail;
+}
+
+/* What any launch pays before its first wave is in full swing, and after its last. */
+static double ramp_cycles(const Launch *launch, double lifetime) {
+    return model_constants.cold_start + model_constants.fetch_cycles * launch->code_size +
+           model_constants.ramp * fmin(lifetime, launch->gpu->dram_latency);
 }
 
 Schedule model_waves(const Launch *launch, const double *speedups) {
     Schedule schedule = {0};
     double lifetime = launch->lifetime / speedups[MODEL_LATENCY];
-    double turnaround = launch->gpu->dispatch_turnaround / speedups[MODEL_DISPATCH];
-    double full = ceil(launch->groups_per_sm / launch->resident) - 1, pace = 0;
+    double turnaround = (launch->gpu->dispatch_turnaround +
+                         launch->gpu->dispatch_warp_interval * launch->warps_per_group) /
+                        speedups[MODEL_DISPATCH];
+    double full = ceil(launch->groups_per_sm / launch->resident) - 1;
     if (full > 0)
-        pace = add_waves(launch, speedups, (Wave){launch->resident, 1, launch->wave}, full,
-                         lifetime + turnaround, &schedule);
+        add_waves(launch, speedups, (Wave){launch->resident, 1, launch->wave}, full,
+                  lifetime + turnaround, &schedule);
     double rest = launch->groups_per_sm - full * launch->resident;
     Wave last = {rest, busiest_load(launch, rest), launch->groups - full * launch->wave};
-    pace = fmax(pace, add_waves(launch, speedups, last, 1, lifetime, &schedule));
-    schedule.cycles += model_constants.cold_start +
-                       model_constants.fetch_cycles * launch->code_size +
-                       model_constants.ramp * fmin(lifetime, launch->gpu->dram_latency);
-
+    add_waves(launch, speedups, last, 1, lifetime, &schedule);
+    double ramp = ramp_cycles(launch, lifetime), longest = launch->profile->balance.longest;
     schedule.even_cycles =
-        schedule.cycles * launch->groups / (launch->groups_per_sm * launch->gpu->device_sms);
-    double tail = launch->profile->balance.longest > 1.01
-                      ? tail_cycles(launch, schedule.cycles, pace, lifetime)
-                      : 0;
-    schedule.cycles += tail;
-    schedule.alone[MODEL_LATENCY] =
-        fmax(schedule.alone[MODEL_LATENCY], lifetime * launch->profile->balance.longest);
+        ramp + schedule.cycles * launch->groups / (launch->groups_per_sm * launch->gpu->device_sms);
+    if (longest > 1.01) {
+        schedule.cycles += tail_cycles(launch, speedups, schedule.cycles);
+        schedule.alone[MODEL_LATENCY] =
+            fmax(schedule.alone[MODEL_LATENCY], lifetime + (longest - 1) * launch->stretch);
+    }
+    schedule.cycles += ramp;
     return schedule;
 }

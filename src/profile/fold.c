@@ -7,7 +7,7 @@ typedef struct {
     const PtxInstruction *instructions;
     Folding *foldings;
     uint32_t *absorbed; /* for each instruction: uses of its result that took it in */
-    bool contract_all;
+    bool is_opencl;
 } Folder;
 
 static bool is_integer_add(const PtxInstruction *instruction) {
@@ -34,7 +34,7 @@ static bool may_contract(const Folder *folder, const PtxInstruction *instruction
     PtxCost cost = instruction->form->cost;
     PtxModifiers rounding = instruction->modifiers & PTX_ROUNDING;
     return cost >= COST_FP16 && cost <= COST_FP64 &&
-           (!rounding || (folder->contract_all && rounding == PTX_RN));
+           (!rounding || (folder->is_opencl && rounding == PTX_RN));
 }
 
 static const PtxInstruction *producer_of(const Folder *folder, const PtxOperand *operand) {
@@ -103,6 +103,24 @@ static bool is_address_offset(const Folder *folder, const PtxInstruction *instru
     return has_constant && result->definitions == 1 && result->uses == result->address_uses;
 }
 
+/* In a loop that it has unrolled, clang computes base + (i + 1) * size anew, where NVIDIA's front
+   end keeps one pointer. Returns the addition of the constant, or PTX_NO_INDEX. */
+static uint32_t repeated_indexing(const Folder *folder, uint32_t index) {
+    const KernelFacts *facts = folder->facts;
+    const PtxInstruction *sum = &folder->instructions[index];
+    if (facts->kernel->blocks[facts->block_of[index]].loop == PTX_NO_INDEX)
+        return PTX_NO_INDEX;
+    for (int i = 0; i < 2; i++) {
+        const PtxInstruction *scaled = producer_of(folder, &sum->sources[i]);
+        const PtxInstruction *step =
+            scaled && facts_is(scaled, "mul_wide") ? producer_of(folder, scaled->sources) : NULL;
+        if (step && facts_is(step, "add_") && is_constant(folder, &step->sources[1]) &&
+            facts->registers[step->results->index].uses == 1)
+            return (uint32_t)(step - folder->instructions);
+    }
+    return PTX_NO_INDEX;
+}
+
 static void fuse(Folder *folder, uint32_t index) {
     const PtxInstruction *instruction = &folder->instructions[index];
     Folding *folding = &folder->foldings[index];
@@ -118,6 +136,11 @@ static void fuse(Folder *folder, uint32_t index) {
         if (++folder->absorbed[from] == folder->facts->registers[result].uses)
             folder->foldings[from].vanishes = true;
     }
+    uint32_t step = folder->is_opencl && folding->fusion == FUSED_WIDE_ADDRESS
+                        ? repeated_indexing(folder, index)
+                        : PTX_NO_INDEX;
+    if (step != PTX_NO_INDEX)
+        folding->vanishes = folder->foldings[step].vanishes = true;
 }
 
 /* Where an access goes: a register or variable, plus a constant. */
@@ -186,7 +209,7 @@ Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena) {
         .instructions = facts->kernel->instructions,
         .foldings = arena_alloc(arena, count + 1, sizeof *folder.foldings),
         .absorbed = arena_alloc(arena, count + 1, sizeof *folder.absorbed),
-        .contract_all = api == GPU_API_OPENCL,
+        .is_opencl = api == GPU_API_OPENCL,
     };
     if (!folder.foldings || !folder.absorbed)
         return NULL;
@@ -197,7 +220,7 @@ Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena) {
         else
             fuse(&folder, i);
     }
-    for (uint32_t i = 0; api == GPU_API_CUDA && i < count; i++)
+    for (uint32_t i = 0; !folder.is_opencl && i < count; i++)
         if (is_mergeable(&folder, i) && !merge_at(&folder, i, 16))
             merge_at(&folder, i, 8);
     return folder.foldings;

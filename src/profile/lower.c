@@ -81,7 +81,7 @@ static ProfileStep following(ProfileStep step, uint32_t value) {
     memset(step.sources, 0xff, sizeof step.sources);
     step.sources[0] = value;
     step.flops = 0;
-    step.helpers = 0;
+
     return step;
 }
 
@@ -160,7 +160,8 @@ static bool push_access(Builder *builder, uint32_t index, ProfileStep step) {
     bool is_copy = cost == COST_ASYNC_COPY;
     unsigned bytes = builder->foldings[index].merged_bytes;
     ProfileSite site = {
-        .kind = cost == COST_STORE    ? STEP_STORE
+        .kind = cost == COST_STORE || (is_copy && access->spaces[0] == PTX_SPACE_GLOBAL)
+                    ? STEP_STORE
                 : cost == COST_ATOMIC ? STEP_ATOMIC
                                       : STEP_LOAD,
         .space = access_space(builder, access),
@@ -229,7 +230,7 @@ static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
     builder->follows_data |= is_loaded(builder, &instruction->guard) ||
                              (cost == COST_BRANCH && instruction->source_count &&
                               is_loaded(builder, instruction->sources));
-    step.helpers = select_helpers(&builder->lowering.facts, index);
+
     step.uniform = (cost == COST_INT || cost == COST_INT_MUL) && instruction->result_count &&
                    !varies(builder, instruction->results) &&
                    !is_loaded(builder, instruction->results) && !facts_is(instruction, "setp");

@@ -141,10 +141,8 @@ static bool is_only_update(const Lowering *lowering, uint32_t index) {
 
 static void share_over_turns(const Lowering *lowering, uint32_t instruction, unsigned turns) {
     for (uint32_t i = lowering->first_step[instruction]; i < lowering->first_step[instruction + 1];
-         i++) {
+         i++)
         lowering->steps[i].count /= (float)turns;
-        lowering->steps[i].helpers /= (float)turns;
-    }
 }
 
 static unsigned choose_unroll(const Lowering *lowering, uint32_t header) {

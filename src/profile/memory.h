@@ -13,8 +13,9 @@ typedef struct {
     float passes, ideal_passes; /* over the banks; of constant memory: distinct addresses */
     float tag_passes;           /* L1 looks up four lines at once, if they fall well */
     float lines, halves, sectors, ideal_sectors, words;
-    float repeats; /* of an atomic: the most lanes at one address */
-    float updates; /* and its sectors, each counted as often as its most repeated address */
+    float irregular; /* 1 if its lines lie at no regular distances */
+    float repeats;   /* of an atomic: the most lanes at one address */
+    float updates;   /* and its sectors, each counted as often as its most repeated address */
 } RequestShape;
 
 /* Shares, by how long ago the group last touched the same data. */
@@ -25,6 +26,7 @@ typedef struct {
 
 typedef struct {
     bool traced;
+    float per_run;   /* requests per run of its block */
     uint32_t stream; /* of a global access; or PROFILE_NONE */
     RequestShape shape;
     Reuse sectors;
@@ -40,7 +42,8 @@ typedef struct {
     uint64_t start, end; /* what the whole launch is thought to cover */
     double span;         /* from a group's lowest address to its highest */
     double shift[3];     /* how far that lies from its predecessor's, along each dimension */
-    bool writes, indirect;
+    bool writes;
+    bool irregular; /* its addresses depend on data, or look as if they did */
     /* fresh[grain][d]: the bytes that a group touches, and that its predecessors along the
        dimensions in the bit set d do not, over fresh[GRAIN_SECTOR][0]. */
     float fresh[GRAIN_COUNT][8];

@@ -30,7 +30,7 @@ typedef struct {
     bool ordered;           /* a load that cannot start before earlier stores to its space */
     uint8_t flops;          /* per lane */
     float count;            /* machine instructions per run; below 1 where unrolling shares one */
-    float helpers;          /* moves and the like that go with it, and take only issue slots */
+
     uint32_t result, sources[STEP_SOURCES]; /* values; PROFILE_NONE fills the rest */
     uint32_t site;                          /* of a load, store or atomic */
     uint32_t line;                          /* index in the code's lines */

@@ -14,14 +14,16 @@
 
 enum {
     ESTIMATE_GROUPS = 2 * PROFILE_SLICES, /* beside the traced ones */
-    MAX_WATCHED_BLOCKS = 1 << 15,         /* runs of blocks by one warp */
-    MAX_IDLE_WORK = 4096,                 /* larger traces give their memory back */
+    MIN_WATCHED_BLOCKS = 64,
+    MAX_WATCHED_BLOCKS = 1 << 15, /* runs of blocks by one warp */
+    MAX_IDLE_WORK = 4096,         /* larger traces give their memory back */
 };
 
 typedef struct {
     const Profiler *profiler;
     GroupTrace *trace;
-    uint32_t *block_runs; /* for each warp and block; NULL where warps do not wait for each other */
+    uint32_t *block_runs; /* for each block and warp */
+    bool compares_warps;  /* so all are watched equally long */
     uint32_t blocks_seen[TRACE_MAX_WARPS];
 } Watch;
 
@@ -62,12 +64,31 @@ static void *begin_group(void *self, uint64_t group) {
 static bool on_block(void *context, uint32_t warp, uint32_t block, LaneMask lanes) {
     (void)lanes;
     Watch *watch = context;
-    if (watch->block_runs)
-        watch->block_runs[block * watch->profiler->warps + warp]++;
-    if (++watch->blocks_seen[warp] < MAX_WATCHED_BLOCKS)
-        return true;
-    watch->trace->cut_short = true;
-    return false;
+    watch->block_runs[block * watch->profiler->warps + warp]++;
+    uint32_t seen = ++watch->blocks_seen[warp];
+    /* The first and the last warp go on, to show the group's range and its later phases. */
+    if (seen >= MIN_WATCHED_BLOCKS && warp > 0 && warp + 1 < watch->profiler->warps &&
+        !watch->compares_warps &&
+        (seen >= 8 * MIN_WATCHED_BLOCKS || !group_trace_wants(watch->trace, warp)))
+        return false;
+    if (seen == MAX_WATCHED_BLOCKS / 4)
+        group_trace_mark(watch->trace);
+    if (seen == MAX_WATCHED_BLOCKS)
+        group_trace_cut(watch->trace);
+    return seen < MAX_WATCHED_BLOCKS;
+}
+
+/* A bulk copy comes as one lane, and goes as many requests. */
+static void trace_bulk(Watch *watch, const VmAccess *access, uint32_t site, SiteSpace space) {
+    enum { LANE_BYTES = 16 };
+    uint64_t addresses[VM_LANES], next = access->addresses[__builtin_ctz(access->lanes)];
+    for (uint32_t left = access->bytes / LANE_BYTES, lanes; left; left -= lanes) {
+        lanes = MIN(left, VM_LANES);
+        for (uint32_t i = 0; i < lanes; i++, next += LANE_BYTES)
+            addresses[i] = next;
+        group_trace_access(watch->trace, access->warp, site, space, LANE_BYTES,
+                           UINT32_MAX >> (VM_LANES - lanes), addresses);
+    }
 }
 
 static void on_access(void *context, const VmAccess *access) {
@@ -77,12 +98,17 @@ static void on_access(void *context, const VmAccess *access) {
     if (index == PROFILE_NONE)
         return;
     const ProfileSite *site = &lowered->code.sites[index];
-    if (site->kind == STEP_LOAD && access->kind != VM_ACCESS_READ)
-        return; /* the other half of an asynchronous copy */
+    bool is_copy =
+        watch->profiler->kernel->instructions[access->instruction].form->cost == COST_ASYNC_COPY;
+    if (is_copy && access->space == PTX_SPACE_SHARED)
+        return; /* its global half stands for it */
     SiteSpace space =
         access->space == PTX_SPACE_CONST ? site->space : lower_site_space(access->space);
-    group_trace_access(watch->trace, access->warp, index, space, MAX(access->bytes, site->bytes),
-                       access->lanes, access->addresses);
+    if (access->bytes > PROFILE_SECTOR_BYTES)
+        trace_bulk(watch, access, index, space);
+    else
+        group_trace_access(watch->trace, access->warp, index, space,
+                           MAX(access->bytes, site->bytes), access->lanes, access->addresses);
 }
 
 static void end_group(void *self, void *watch, const VmGroupTotals *totals) {
@@ -204,7 +230,7 @@ static LaunchKey launch_key(const Profiler *profiler, const VmLaunch *launch) {
 static bool start_traces(Profiler *profiler) {
     const ProfileCode *code = &profiler->lowered.code;
     size_t count = profiler->plan.count;
-    size_t runs = profiler->has_barriers ? (size_t)code->block_count * profiler->warps : 0;
+    size_t runs = (size_t)code->block_count * profiler->warps;
     if (!vector_reserve(&profiler->traces, count) || !vector_reserve(&profiler->watches, count) ||
         !vector_reserve(&profiler->block_runs, count * runs + 1))
         return false;
@@ -215,7 +241,8 @@ static bool start_traces(Profiler *profiler) {
         profiler->watches.items[i] = (Watch){
             .profiler = profiler,
             .trace = &profiler->traces.items[i],
-            .block_runs = runs ? profiler->block_runs.items + i * runs : NULL,
+            .block_runs = profiler->block_runs.items + i * runs,
+            .compares_warps = profiler->has_barriers && profiler->plan.groups[i].weight == 1,
         };
         if (!group_trace_reset(&profiler->traces.items[i], code, profiler->warps))
             return false;
@@ -304,13 +331,27 @@ static float block_skew(const Profiler *profiler, uint32_t block) {
     for (uint32_t g = 0; g < profiler->plan.count; g++) {
         const uint32_t *runs = profiler->watches.items[g].block_runs + block * profiler->warps;
         uint32_t busiest = 0;
-        for (uint32_t warp = 0; warp < profiler->warps; warp++) {
+        for (uint32_t warp = 0; profiler->watches.items[g].compares_warps && warp < profiler->warps;
+             warp++) {
             busiest = MAX(busiest, runs[warp]);
             all += runs[warp];
         }
         most += busiest;
     }
     return all > 0 ? (float)(most * profiler->warps / all) : 1;
+}
+
+/* Below 1 for a guarded access, and above for one that moves a whole tile. */
+static float requests_per_run(const Profiler *profiler, uint32_t site) {
+    const ProfileCode *code = &profiler->lowered.code;
+    double requests = 0, runs = 0;
+    for (const Watch *watch = profiler->watches.items;
+         watch < profiler->watches.items + profiler->plan.count; watch++)
+        for (uint32_t warp = 0; warp < profiler->warps; warp++) {
+            requests += watch->trace->runs.items[warp * code->site_count + site];
+            runs += watch->block_runs[code->sites[site].block * profiler->warps + warp];
+        }
+    return runs > 0 && requests > 0 ? (float)(requests / runs) : 1;
 }
 
 static const Recollection *summarise_traces(Profiler *profiler) {
@@ -324,6 +365,8 @@ static const Recollection *summarise_traces(Profiler *profiler) {
     uint64_t work = 0;
     for (uint32_t g = 0; g < profiler->plan.count; g++)
         work += profiler->traces.items[g].work;
+    for (uint32_t i = 0; found.memory && i < code->site_count; i++)
+        found.memory->sites[i].per_run = requests_per_run(profiler, i);
     if (work > MAX_IDLE_WORK)
         free_traces(profiler);
     if (!found.memory || !found.skews) {

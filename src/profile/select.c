@@ -163,7 +163,7 @@ static Selection select_approximate(const KernelFacts *facts, uint32_t index) {
         if (reciprocal_is_known(facts, index))
             return one(GPU_OP_fp32, flushes ? 1 : 3);
         return two(GPU_OP_special, 1, GPU_OP_fp32,
-                   facts_is(instruction, "div_full") ? 7
+                   facts_is(instruction, "div_full") ? 5
                    : flushes                         ? 1
                                                      : 4);
     }
@@ -214,7 +214,9 @@ Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fus
     case COST_CONVERT: return select_convert(instruction);
     case COST_SPECIAL: return with_flops(select_approximate(facts, index), 1);
     case COST_DIVIDE:
-        return with_flops(one(is_double ? GPU_OP_divide_f64 : GPU_OP_divide_f32, 1), 1);
+        return with_flops(one(is_double ? GPU_OP_divide_f64 : GPU_OP_divide_f32,
+                              instruction->source_count == 1 ? 0.7f : 1),
+                          1);
     case COST_SQRT: return with_flops(one(is_double ? GPU_OP_sqrt_f64 : GPU_OP_sqrt_f32, 1), 1);
     case COST_MATH: return with_flops(select_math(instruction), 1);
     case COST_TENSOR: return select_tensor(instruction);
@@ -224,31 +226,4 @@ Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fus
     case COST_CALL: return one(GPU_OP_branch, 1);
     default: return (Selection){0};
     }
-}
-
-/* An instruction has room for one constant of 32 bits. Those of a loop are often kept in registers.
- */
-float select_helpers(const KernelFacts *facts, uint32_t index) {
-    const float not_kept = 0.7f;
-    const PtxInstruction *instruction = &facts->kernel->instructions[index];
-    PtxCost cost = instruction->form->cost;
-    if (cost == COST_BRANCH && instruction->guard.kind == PTX_OPERAND_REGISTER) {
-        bool skips_ahead =
-            instruction->source_count && instruction->sources->index > facts->block_of[index];
-        return skips_ahead && facts->registers[instruction->guard.index].varies ? 1 : 0;
-    }
-    if (cost < COST_INT || cost > COST_FP_COMPARE)
-        return 0;
-    unsigned moves = 0, constants = 0;
-    for (unsigned i = 0; i < instruction->source_count; i++) {
-        int64_t value;
-        if (!facts_constant(facts, &instruction->sources[i], &value) || value == 0)
-            continue;
-        bool is_double = instruction->sources[i].type == PTX_F64;
-        if (is_double && (uint32_t)value)
-            moves += 2;
-        else if (constants++)
-            moves += 1 + is_double;
-    }
-    return not_kept * (float)moves;
 }

@@ -14,9 +14,6 @@ typedef struct {
     uint8_t flops;
 } Selection;
 
-/* Moves of constants and marks of reconvergence that the instruction needs. */
-float select_helpers(const KernelFacts *facts, uint32_t index);
-
 Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fusion);
 
 #endif

@@ -30,6 +30,7 @@ static void average_requests(Summary *summary, uint32_t index) {
     if ((site->traced = all.requests > 0))
         site_trace_add(&mean, &all.sum, all.requests, (float)(1 / all.requests));
     site->shape = mean.sum;
+    site->per_run = 1;
 }
 
 /* Past MAX_STREAMS, the last one takes the rest. */
@@ -48,7 +49,7 @@ static uint32_t find_stream(Summary *summary, const ProfileSite *site, uint64_t 
             (StreamProfile){.allocation = start, .start = UINT64_MAX, .writes = writes};
         summary->allocation_ends[s] = end;
     }
-    profile->streams[s].indirect |= site->indirect;
+
     return s;
 }
 
@@ -62,13 +63,16 @@ static void assign_stream(Summary *summary, uint32_t index, AllocationFinder all
             continue;
         if (!allocations.find(allocations.context, seen->lowest, &start, &end))
             start = 0, end = UINT64_MAX;
-        site->stream = find_stream(summary, &summary->code->sites[index], start, end);
+        const ProfileSite *source = &summary->code->sites[index];
+        site->stream = find_stream(summary, source, start, end);
+        summary->profile->streams[site->stream].irregular |=
+            source->indirect || site->shape.irregular > 0.25f;
     }
 }
 
 typedef struct {
     uint64_t first_group, last_group, groups;
-    bool cut_short;
+    bool unbounded;
 } Coverage;
 
 static void add_group_ranges(Summary *summary, uint32_t g, Coverage *coverages) {
@@ -80,6 +84,7 @@ static void add_group_ranges(Summary *summary, uint32_t g, Coverage *coverages) 
     for (uint32_t i = 0; i < summary->code->site_count; i++) {
         uint32_t s = profile->sites[i].stream;
         if (s != PROFILE_NONE && trace->sites.items[i].highest) {
+            coverages[s].unbounded |= trace->sites.items[i].unbounded;
             lowest[s] =
                 MIN(lowest[s], MAX(trace->sites.items[i].lowest, profile->streams[s].allocation));
             highest[s] =
@@ -97,7 +102,6 @@ static void add_group_ranges(Summary *summary, uint32_t g, Coverage *coverages) 
         stream->span += (double)(highest[s] - lowest[s]);
         coverage->first_group = coverage->groups++ ? MIN(coverage->first_group, group) : group;
         coverage->last_group = MAX(coverage->last_group, group);
-        coverage->cut_short |= trace->cut_short;
     }
 }
 
@@ -111,7 +115,7 @@ static void extend_range(const Summary *summary, uint32_t s, const Coverage *cov
     }
     stream->span /= (double)MAX(coverage->groups, 1);
     double size = (double)(stream->end - stream->start);
-    if (coverage->cut_short && start) {
+    if (coverage->unbounded && start) {
         stream->span = (double)(end - start) - (size - stream->span);
         stream->start = start;
         stream->end = end;

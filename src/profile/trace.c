@@ -11,8 +11,8 @@
 enum {
     /* A warp's requests are kept up to the later of these two, so that all warps stop together. */
     MIN_KEPT_REQUESTS = 128,
-    GROUP_TOUCHES = 16384,
-    MAX_WARP_TOUCHES = GROUP_TOUCHES,
+    GROUP_TOUCHES = 4096,
+    MAX_WARP_TOUCHES = 8192,
     ALWAYS_SEEN_RUNS = 8, /* of each site by each warp, so that later phases show too */
     WORDS_PER_LINE = PROFILE_LINE_BYTES / 4,
 };
@@ -36,7 +36,7 @@ bool group_trace_reset(GroupTrace *trace, const ProfileCode *code, uint32_t warp
     trace->code = code;
     trace->warp_count = warp_count;
     trace->work = trace->local_bytes = 0;
-    trace->cut_short = trace->out_of_memory = false;
+    trace->is_marked = trace->is_cut = trace->out_of_memory = false;
     return true;
 }
 
@@ -46,6 +46,28 @@ void group_trace_free(GroupTrace *trace) {
     free(trace->sites.items);
     free(trace->runs.items);
     *trace = (GroupTrace){0};
+}
+
+/* The usual case: all lanes at one address, or each just after the last. */
+static bool coalesce_run(uint32_t lanes, const uint64_t *addresses, uint32_t bytes,
+                         Coalesced *result) {
+    if (lanes != UINT32_MAX)
+        return false;
+    uint64_t first = addresses[0], step = addresses[1] - first, differences = 0;
+    if ((step && step != bytes) || bytes > PROFILE_SECTOR_BYTES)
+        return false;
+    for (uint64_t lane = 0, expected = first; lane < GPU_WARP_LANES; lane++, expected += step)
+        differences |= addresses[lane] ^ expected;
+    if (differences)
+        return false;
+    uint64_t last_word = (addresses[GPU_WARP_LANES - 1] + bytes - 1) / 4;
+    result->count = 0;
+    for (uint64_t word = first / 4; word <= last_word; word = (word | (WORDS_PER_LINE - 1)) + 1) {
+        uint64_t count = MIN(last_word + 1 - word, WORDS_PER_LINE);
+        result->lines[result->count] = word / WORDS_PER_LINE;
+        result->words[result->count++] = (uint32_t)(((1ull << count) - 1) << word % WORDS_PER_LINE);
+    }
+    return true;
 }
 
 static void coalesce(uint32_t lanes, const uint64_t *addresses, uint32_t bytes, Coalesced *result) {
@@ -146,6 +168,24 @@ static float tag_passes(const Coalesced *request) {
     return lines / 4 + (highest - lowest < request->count * 5 / 4 ? 0.1f : 0.42f) * sqrtf(lines);
 }
 
+/* Any nest of strides repeats a few distances between its lines. */
+static bool is_irregular(const Coalesced *request) {
+    enum { FEW = 6 };
+    uint64_t distances[FEW];
+    unsigned found = 0;
+    for (uint32_t i = 1; i < request->count; i++) {
+        uint64_t distance = request->lines[i] - request->lines[i - 1];
+        unsigned known = 0;
+        while (known < found && distances[known] != distance)
+            known++;
+        if (known == FEW)
+            return true;
+        distances[known] = distance;
+        found += known == found;
+    }
+    return false;
+}
+
 static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t bytes,
                             uint32_t lanes, const uint64_t *addresses, Coalesced *request) {
     unsigned words = 0, sectors = 0, lane_count = (unsigned)__builtin_popcount(lanes);
@@ -177,6 +217,7 @@ static RequestShape measure(const ProfileSite *site, SiteSpace space, uint32_t b
             shape.updates += (float)request->updates[i];
             shape.halves += (float)trace_count_halves(request->words[i]);
         }
+        shape.irregular = is_irregular(request);
         shape.tag_passes = tag_passes(request);
         shape.lines = (float)request->count;
         shape.sectors = (float)sectors;
@@ -218,11 +259,32 @@ static void keep(GroupTrace *trace, WarpTrace *warp, uint32_t site, const Coales
     trace->work += request->count;
 }
 
-static bool has_room(const GroupTrace *trace, const WarpTrace *warp, uint32_t run) {
-    size_t touches = warp->touches.count;
-    return touches < MAX_WARP_TOUCHES / 2 &&
-           (warp->requests < MIN_KEPT_REQUESTS || touches * trace->warp_count < GROUP_TOUCHES ||
-            run < ALWAYS_SEEN_RUNS);
+static uint64_t span_of(const SiteTrace *site) {
+    return site->highest ? site->highest - site->lowest : 0;
+}
+
+void group_trace_mark(GroupTrace *trace) {
+    for (uint32_t i = 0; !trace->is_marked && i < trace->code->site_count; i++)
+        trace->sites.items[i].early_span = span_of(&trace->sites.items[i]);
+    trace->is_marked = true;
+}
+
+void group_trace_cut(GroupTrace *trace) {
+    for (uint32_t i = 0; !trace->is_cut && i < trace->code->site_count; i++)
+        trace->sites.items[i].unbounded =
+            span_of(&trace->sites.items[i]) > 2 * trace->sites.items[i].early_span;
+    trace->is_cut = true;
+}
+
+bool group_trace_wants(const GroupTrace *trace, uint32_t warp) {
+    size_t touches = trace->warps[warp].touches.count;
+    return touches < MAX_WARP_TOUCHES && (trace->warps[warp].requests < MIN_KEPT_REQUESTS ||
+                                          touches * trace->warp_count < GROUP_TOUCHES);
+}
+
+static bool has_room(const GroupTrace *trace, uint32_t warp, uint32_t run) {
+    return group_trace_wants(trace, warp) ||
+           (run < ALWAYS_SEEN_RUNS && trace->warps[warp].touches.count < MAX_WARP_TOUCHES);
 }
 
 /* Later runs are sampled ever more thinly, each standing for this many; 0: it is skipped. */
@@ -247,13 +309,16 @@ void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpa
     } else if (space == SITE_LOCAL) {
         trace->local_bytes = MAX(trace->local_bytes, (uint32_t)highest);
     }
-    bool is_kept = space == SITE_GLOBAL && has_room(trace, &trace->warps[warp], run);
-    uint32_t weight = sample_weight(run, warp);
+    bool is_kept = space == SITE_GLOBAL && has_room(trace, warp, run);
+    /* The last warp may be partial, and may be listed for longer than the others. */
+    bool is_outlier = warp > 0 && warp + 1 == trace->warp_count && run >= 8 * ALWAYS_SEEN_RUNS;
+    uint32_t weight = is_outlier ? 0 : sample_weight(run, warp);
     if (!is_kept && !weight)
         return;
 
     Coalesced request;
-    coalesce(lanes, addresses, bytes, &request);
+    if (!coalesce_run(lanes, addresses, bytes, &request))
+        coalesce(lanes, addresses, bytes, &request);
     RequestShape shape =
         measure(&trace->code->sites[site], space, bytes, lanes, addresses, &request);
     site_trace_add(seen, &shape, 1, (float)weight);

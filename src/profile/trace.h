@@ -44,6 +44,8 @@ typedef struct {
     double requests;
     RequestShape sum;
     uint64_t lowest, highest;
+    uint64_t early_span; /* of those two, at group_trace_mark */
+    bool unbounded;      /* the trace was cut while its range still grew */
 } SiteTrace;
 
 /* `shape` is the sum over `requests` requests. */
@@ -57,8 +59,8 @@ typedef struct {
     VECTOR(SiteTrace) sites;
     VECTOR(uint32_t) runs; /* for each warp and site */
     uint32_t local_bytes;
-    uint64_t work;  /* what tracing has cost, in touches */
-    bool cut_short; /* set by the caller if it has not listed the accesses to their end */
+    uint64_t work; /* what tracing has cost, in touches */
+    bool is_marked, is_cut;
     bool out_of_memory;
 } GroupTrace;
 
@@ -70,6 +72,14 @@ void group_trace_free(GroupTrace *trace);
    each lane: device addresses, or offsets in shared memory or in the thread's local memory. */
 void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpace space,
                         uint32_t bytes, uint32_t lanes, const uint64_t *addresses);
+
+/* For a caller that does not list a warp to its end: it marks a quarter of the way, and cuts at the
+   end. Only the first call of each counts. */
+void group_trace_mark(GroupTrace *trace);
+void group_trace_cut(GroupTrace *trace);
+
+/* False once the warp's further requests only add to means and ranges. */
+bool group_trace_wants(const GroupTrace *trace, uint32_t warp);
 
 /* Finds the allocation that holds an address; false if none does. */
 typedef struct {

@@ -38,7 +38,8 @@ static void random_requests_agree_with_plain_counting(void **state) {
         uint32_t lanes = round % 2 ? UINT32_MAX : (uint32_t)random_next(&seed) | 1;
         uint64_t words = 1ull << random_below(&seed, 14);
         for (int i = 0; i < GPU_WARP_LANES; i++)
-            addresses[i] = 4096 + 4 * random_below(&seed, words);
+            addresses[i] = 4096 + 4 * (round % 8 == 1 ? words - 1 + round / 8 % 2 * i
+                                                      : random_below(&seed, words));
         RequestShape shape = shape_of(SITE_GLOBAL, 4, lanes, addresses);
         int passes = 0;
         for (int bank = 0; bank < PROFILE_BANKS; bank++)
