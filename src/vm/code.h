@@ -47,9 +47,11 @@ typedef struct Segment {
     bool only_exits;
 } Segment;
 
-/* Handlers jump to each other, so saving registers for the caller would be wasted. */
-#if defined(__x86_64__) && __has_attribute(preserve_none)
+/* Handlers jump to each other, so saving registers for the caller would be wasted. Native code
+   relies on where this convention puts the arguments, which other versions may change. */
+#if defined(__x86_64__) && __has_attribute(preserve_none) && __clang_major__ == 19
 #if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
+#define HANDLER_PRESERVES_NONE
 #define HANDLER_ABI __attribute__((preserve_none))
 #endif
 #endif
@@ -181,6 +183,8 @@ struct VmKernel {
     const VmHostFunction *host_functions;
     const SharedRegion *regions; /* from 0, which is empty; the last is the dynamic one */
     uint32_t region_count;
+    void *native_code; /* of native/native.h */
+    size_t native_bytes;
     uint32_t slot_units, mailbox_words;
     uint32_t local_bytes; /* per thread, the stack included */
     bool has_wait_loops, has_calls, reads_thread_id[3];

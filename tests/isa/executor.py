@@ -13,13 +13,14 @@ class Failure(Exception):
 
 
 def execute(module, folder, unit=""):
-    """Each case with its bytes. `unit` names the host's vector unit; by default, the best."""
+    """Each case with its bytes. `unit` is a vector unit (default: the best), or "NAME-plain"."""
     (folder / "module.ptx").write_text(module.ptx)
     (folder / "input").write_bytes(module.input)
     launches = "".join(" ".join(map(str, launch)) + "\n" for launch in module.launches)
     files = [folder / "module.ptx", folder / "input"]
     command = [PROGRAMS / "isa_run_module", *files, str(module.output_size)]
-    environment = os.environ | {"WARPWISE_SIMD": unit}
+    name, _, variant = unit.partition("-")
+    environment = os.environ | {"WARPWISE_SIMD": name, "WARPWISE_NATIVE": "0" if variant else "1"}
     result = subprocess.run(
         command, input=launches.encode(), capture_output=True, check=False, env=environment
     )

@@ -40,7 +40,7 @@ void machine_expect_success(Machine *machine, const char *text);
 void machine_expect_fault(Machine *machine, const char *text, VmFaultKind kind,
                           const char *message);
 
-/* Runs the tests once for each vector unit that this host has. */
+/* Runs the tests once for each vector unit that this host has, with and without native code. */
 #define RUN_ON_EACH_UNIT(tests) run_on_each_unit(tests, sizeof(tests) / sizeof((tests)[0]))
 int run_on_each_unit(const struct CMUnitTest *tests, size_t count);
 

@@ -1,6 +1,6 @@
 /* Chooses a handler for each step, and writes both versions of each segment. */
 #include "base/util.h"
-#include "vm/lower/plan.h"
+#include "vm/native/native.h"
 
 typedef struct {
     Plan *plan;
@@ -232,18 +232,35 @@ static const Op *emit_steps(Emitter *emitter, const Step *steps, size_t count) {
     return first;
 }
 
-static void emit_segments(Emitter *emitter, CodeVersion version) {
-    const Plan *plan = emitter->plan;
-    emitter->version = version;
-    for (size_t s = 0; s < plan->segments.count; s++) {
-        const PlanSegment *source = &plan->segments.items[s];
-        const Step *steps = &plan->steps.items[source->first_step];
-        size_t count = source->end_step - source->first_step;
-        const Op *code = emitter->segments[s].entries[version].code =
-            emit_steps(emitter, steps, count);
-        emitter->segments[s].only_exits = code + 1 == emitter->ops + emitter->op_count &&
-                                          steps[count - 1].control == control_exit;
+/* A lone step gains little, and in a large kernel its code would crowd the host's caches. */
+static bool starts_native_run(const Plan *plan, uint32_t index) {
+    enum { SMALL_KERNEL = 200 }; /* instructions */
+    const Step *step = &plan->steps.items[index];
+    if (!plan->uses_native || !native_takes(step))
+        return false;
+    do
+        step++;
+    while (step->kind == STEP_REMOVED);
+    return native_takes(step) || plan->ptx->instruction_count <= SMALL_KERNEL;
+}
+
+static void emit_segment(Emitter *emitter, const PlanSegment *source, Segment *segment) {
+    Plan *plan = emitter->plan;
+    const Op *code = segment->entries[emitter->version].code = emitter->ops + emitter->op_count;
+    for (uint32_t i = source->first_step; i < source->end_step;) {
+        if (starts_native_run(plan, i))
+            i = native_compile(plan, i, source->end_step, emitter->version, add_op(emitter, NULL));
+        else
+            emit_steps(emitter, &plan->steps.items[i++], 1);
     }
+    segment->only_exits = code + 1 == emitter->ops + emitter->op_count &&
+                          plan->steps.items[source->end_step - 1].control == control_exit;
+}
+
+static void emit_segments(Emitter *emitter, CodeVersion version) {
+    emitter->version = version;
+    for (size_t s = 0; s < emitter->plan->segments.count; s++)
+        emit_segment(emitter, &emitter->plan->segments.items[s], &emitter->segments[s]);
 }
 
 static void skip_empty_segments(Emitter *emitter) {

@@ -1,6 +1,5 @@
 /* Runs the passes that make a VmKernel. */
-#include "vm/lower/plan.h"
-#include "vm/simd/unit.h"
+#include "vm/native/native.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +16,12 @@ static void run_passes(Plan *plan) {
     plan_fuse_addresses(plan);
     plan_fuse_comparisons(plan);
     plan_prune(plan);
+    plan->uses_native = native_is_available(plan->kernel->unit);
+    if (plan->uses_native)
+        plan_cluster(plan);
     plan_allocate(plan);
     plan_emit(plan);
+    native_install(plan);
 }
 
 ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
@@ -41,6 +44,8 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
     free(plan.steps.items);
     free(plan.segments.items);
     free(plan.labels.items);
+    free(plan.native_code.bytes.items);
+    free(plan.native_ops.items);
     for (int level = 0; level < LEVEL_COUNT; level++)
         free(plan.hoisted[level].items);
     if (plan.status == WW_OK)
@@ -51,8 +56,10 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
 }
 
 void vm_kernel_free(VmKernel *kernel) {
-    if (kernel)
-        arena_free(&kernel->arena);
+    if (!kernel)
+        return;
+    native_free(kernel);
+    arena_free(&kernel->arena);
     free(kernel);
 }
 

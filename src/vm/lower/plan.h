@@ -1,10 +1,11 @@
 /* A kernel on its way to the interpreter's code: steps on any number of values. The passes, in
-   order, are layout, waits, translate, simplify, fuse, prune, allocate and emit. */
+   order, are layout, waits, translate, simplify, fuse, prune, cluster, allocate and emit. */
 #ifndef WW_VM_LOWER_PLAN_H
 #define WW_VM_LOWER_PLAN_H
 
 #include "base/vector.h"
 #include "vm/handlers.h"
+#include "vm/native/x86.h"
 #include "vm/simd/unit.h"
 
 #include <setjmp.h>
@@ -95,6 +96,10 @@ typedef struct {
     ValueId *input_table;    /* a hash set of the inputs */
     size_t input_count, input_capacity;
 
+    bool uses_native;
+    X86Code native_code;
+    VECTOR(Op *) native_ops; /* until it is installed, each has its offset in d */
+
     /* Where translation stands. */
     uint32_t routine, instruction;
     bool may_repeat; /* in a loop or a called function */
@@ -155,6 +160,7 @@ void plan_simplify(Plan *plan);
 void plan_fuse_addresses(Plan *plan);
 void plan_fuse_comparisons(Plan *plan);
 void plan_prune(Plan *plan);
+void plan_cluster(Plan *plan);
 void plan_allocate(Plan *plan);
 Slot plan_new_slot(Plan *plan, bool wide, bool uniform);
 Segment *plan_make_segments(Plan *plan); /* all but their code */

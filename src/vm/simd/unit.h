@@ -25,6 +25,7 @@ typedef enum {
 
 typedef struct VectorUnit {
     const char *name;
+    unsigned chunk_lanes;
     /* By form, and by whether it has .ftz; NULL for a form that is not SIMD. */
     Handler *const (*lanes)[2];
     Handler *blend[2]; /* d = a in the active lanes; by width */
