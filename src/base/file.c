@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,13 +49,38 @@ ww_status file_read(const char *path, size_t max_size, char **bytes, size_t *siz
     return WW_OK;
 }
 
+#define DESCRIPTORS "/proc/self/fd"
+
+/* A file without a name in the folder of `path`: however the process ends, nothing is left. */
+static FILE *open_unnamed(const char *path) {
+    char folder[PATH_MAX];
+    int length = (int)(basename(path) - path);
+    if (snprintf(folder, sizeof folder, "%.*s.", length, path) >= (int)sizeof folder ||
+        access(DESCRIPTORS, X_OK) != 0)
+        return NULL;
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (!stream && descriptor >= 0)
+        close(descriptor);
+    return stream;
+}
+
 static FILE *open_temporary(OutputFile *file) {
     static atomic_uint serial;
     char *temporary;
     if (asprintf(&temporary, "%s.%d-%u.part", file->path, getpid(), serial++) < 0)
         return NULL;
     file->temporary = temporary;
-    return fopen(temporary, "wbe");
+    FILE *unnamed = open_unnamed(file->path);
+    file->is_unnamed = unnamed != NULL;
+    return unnamed ? unnamed : fopen(temporary, "wbe"); /* NFS has no unnamed files */
+}
+
+static bool give_temporary_name(const OutputFile *file) {
+    char link[sizeof DESCRIPTORS + 16];
+    snprintf(link, sizeof link, DESCRIPTORS "/%d", fileno(file->stream));
+    unlink(file->temporary);
+    return linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
 ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
@@ -84,13 +110,20 @@ ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
 }
 
 ww_status output_commit(OutputFile *file, ww_error *error) {
-    bool failed = ferror(file->stream);
+    bool failed = fflush(file->stream) != 0 || ferror(file->stream);
+    /* Signals wait while the file has its temporary name. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    if (!failed && file->is_unnamed)
+        failed = !give_temporary_name(file);
     failed |= fclose(file->stream) != 0;
     file->stream = NULL;
     if (!failed && file->temporary)
         failed = rename(file->temporary, file->path) != 0;
     ww_status status = failed ? system_failure(error, file->path) : WW_OK;
     output_discard(file);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return status;
 }
 
@@ -120,6 +153,19 @@ ww_status file_write_json(const char *path, json_t *value, ww_error *error) {
     }
     json_decref(value);
     return status;
+}
+
+bool file_find_program(const char *name, char path[PATH_MAX]) {
+    const char *named = getenv("PATH"), *folders = named ? named : "/bin:/usr/bin";
+    for (const char *end;; folders = end + 1) {
+        end = strchrnul(folders, ':');
+        snprintf(path, PATH_MAX, "%.*s%s%s", (int)(end - folders), folders,
+                 end > folders ? "/" : "", name);
+        if (access(path, X_OK) == 0)
+            return true;
+        if (!*end)
+            return false;
+    }
 }
 
 char *file_installed_path(const char *relative) {

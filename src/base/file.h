@@ -5,6 +5,8 @@
 #include "base/error.h"
 
 #include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* The caller frees *bytes, which ends with a NUL that *size (optional) does not count. */
@@ -13,6 +15,7 @@ ww_status file_read(const char *path, size_t max_size, char **bytes, size_t *siz
 typedef struct {
     FILE *stream;
     char *path, *temporary; /* no temporary: a device or pipe, written in place */
+    bool is_unnamed;        /* the temporary gets its name only on commit */
 } OutputFile;
 
 /* Write to file->stream, then commit or discard. The path "-" is standard output. */
@@ -22,6 +25,9 @@ void output_discard(OutputFile *file);
 
 /* Takes over the reference to `value`; NULL counts as a failed allocation. */
 ww_status file_write_json(const char *path, json_t *value, ww_error *error);
+
+/* Looks for a program in the folders of PATH, as a shell does. */
+bool file_find_program(const char *name, char path[PATH_MAX]);
 
 /* The path of `relative` under the installation (or build tree) that holds this code, such as
    "share/warpwise/gpus". The caller frees it. NULL if there is no such file. */
