@@ -13,6 +13,10 @@
     {"json", 0, "FILE", "write the result as JSON", .text = &(options).json},                      \
     {"trace", 0, "FILE", "write a trace that Perfetto opens", .text = &(options).trace},           \
     {"html", 0, "FILE", "write the report as one page", .text = &(options).html},                  \
+    {"baseline", 0, "RUN.json", "fail if a kernel has become slower than in this saved run",       \
+     .text = &(options).baseline},                                                                 \
+    {"max-slowdown", 0, "PERCENT", "what --baseline allows (default 5)",                           \
+     .text = &(options).max_slowdown},                                                             \
     {"estimate", 0, NULL, "run only a sample of the groups; outputs are not valid",                \
      .flag = &(options).estimate},                                                                 \
     {"races", 0, NULL, "look for data races", .flag = &(options).races},                           \

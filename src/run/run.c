@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "report/report.h"
+#include "run/baseline.h"
 #include "run/environment.h"
 #include "run/merge.h"
 #include "runtime/variables.h"
@@ -36,8 +37,7 @@ static ww_status load_gpus(Run *run, ww_error *error) {
     return status;
 }
 
-/* A long run should not be lost to a mistyped folder. */
-static ww_status check_writable(const char *path, ww_error *error) {
+ww_status run_check_writable(const char *path, ww_error *error) {
     struct stat existing;
     if (!path || (stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode)))
         return WW_OK;
@@ -91,9 +91,11 @@ static ww_status make_board(Run *run, ww_error *error) {
 ww_status run_start(Run *run, const RunOptions *options, ww_error *error) {
     *run = (Run){.options = options};
     ww_status status = load_gpus(run, error);
+    if (status == WW_OK)
+        status = baseline_load(run, error);
     const char *outputs[] = {options->json, options->trace, options->html};
     for (int i = 0; status == WW_OK && i < 3; i++)
-        status = check_writable(outputs[i], error);
+        status = run_check_writable(outputs[i], error);
     if (status == WW_OK)
         status = make_directory(run, error);
     if (status == WW_OK)
@@ -127,6 +129,8 @@ ww_status run_publish(Run *run, ww_error *error) {
         if (run->status == 0 && json_array_size(json_object_get(result, "faults")) > 0)
             run->status = 1;
         report_print(result, stderr);
+        if (run->baseline && !baseline_check(run, result, stderr) && run->status == 0)
+            run->status = 1;
         status = write_results(run->options, &trace, result, error);
         json_decref(result);
     }
@@ -148,6 +152,8 @@ void run_end(Run *run) {
         nftw(run->directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     json_decref(run->system);
     run->system = NULL;
+    json_decref(run->baseline);
+    run->baseline = NULL;
     run->board = NULL;
     *run->directory = '\0';
 }

@@ -16,6 +16,7 @@ typedef struct {
     unsigned threads;       /* 0: all */
     double timeout_seconds; /* 0: the default */
     bool estimate, races;
+    const char *baseline, *max_slowdown; /* as typed, or NULL */
     const char *tool; /* one of our private libraries, to load into the program too; or NULL */
     /* Files to write, or NULL. */
     const char *json, *trace, *html;
@@ -31,7 +32,12 @@ typedef struct {
     int status;     /* the program's, as a shell gives it */
     int signal;     /* that ended the program, or 0 */
     json_t *system; /* the emulated machine, for the JSON; or NULL. run_end frees it. */
+    json_t *baseline;
+    double max_slowdown; /* percent */
 } Run;
+
+/* So that a long run is not lost to a mistyped folder. Accepts NULL. */
+ww_status run_check_writable(const char *path, ww_error *error);
 
 /* Checks the options, makes the run directory, and sets this process's environment to the one that
    the program needs. Call run_end also after a failure. */
@@ -45,7 +51,7 @@ ww_status run_execute(Run *run, char *const *command, ww_error *error);
 void run_set_status(Run *run, int wait_status);
 ww_status run_refusal(const char *program, int cause, ww_error *error);
 /* Merges the records, prints the summary on standard error, and writes the files asked for. Sets
-   run->status to 1 if it was 0 and a kernel faulted. */
+   run->status to 1 if it was 0 and a kernel faulted or fell behind the baseline. */
 ww_status run_publish(Run *run, ww_error *error);
 /* Removes the run directory. */
 void run_end(Run *run);

@@ -1,0 +1,62 @@
+"""`warpwise run --baseline`."""
+
+import json
+
+import pytest
+from harness import warpwise
+from runs import SCENARIO, run
+
+TWO_GPUS = ["--gpu", "h100,t4"]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("saved"), SCENARIO, "tiny", 4, options=TWO_GPUS)[1]
+
+
+def against(saved, folder, launches, *options, status):
+    (folder / "saved.json").write_text(json.dumps(saved))
+    options = ["--baseline", folder / "saved.json", *options]
+    result, now = run(folder, SCENARIO, "tiny", launches, options=options, status=status)
+    assert now["baseline"]["passed"] == (status == 0)
+    return result.stderr, [(f["kernel"], f["gpu"]) for f in now["baseline"]["failures"]]
+
+
+def test_the_same_program_passes_without_any_margin(saved, tmp_path):
+    assert against(saved, tmp_path, 4, "--max-slowdown", 0, *TWO_GPUS, status=0)[1] == []
+
+
+def test_a_fifth_launch_takes_a_quarter_more(saved, tmp_path):
+    name = saved["kernels"][0]["name"]
+    text, failures = against(saved, tmp_path, 5, "--gpu", "t4", "--max-slowdown", 20, status=1)
+    assert failures == [(name, "t4"), (None, "t4")] and "TOO SLOW" in text
+    against(saved, tmp_path, 5, "--max-slowdown", "30%", status=0)
+    against(saved, tmp_path, 3, status=0)
+
+
+def test_a_new_name_hides_nothing(saved, tmp_path):
+    renamed = {**saved, "kernels": [{**saved["kernels"][0], "name": "old"}]}
+    text, _ = against(renamed, tmp_path, 4, status=0)
+    assert " new" in text and " gone" in text
+    assert against(renamed, tmp_path, 5, status=1)[1] == [(None, "h100")]
+
+
+def test_running_no_kernel_fails(saved, tmp_path):
+    assert "NONE RAN" in against(saved, tmp_path, 0, status=1)[0]
+
+
+@pytest.mark.parametrize(
+    "change, options, cause",
+    [
+        ({}, ["--gpu", "a100"], "no times for a100"),
+        ({}, ["--estimate"], "without --estimate"),
+        ({}, ["--max-slowdown", "2,5"], "not '2,5'"),
+        ({"kernels": []}, [], "no kernels"),
+        ({"format": 2}, [], "format 2"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused_at_once(saved, tmp_path, change, options, cause):
+    (tmp_path / "saved.json").write_text(json.dumps({**saved, **change}))
+    arguments = ["--baseline", "saved.json", *options, "--", "touch", "ran"]
+    assert cause in warpwise("run", *arguments, status=2, cwd=tmp_path).stderr
+    assert not (tmp_path / "ran").exists()
