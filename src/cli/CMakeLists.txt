@@ -4,10 +4,11 @@ target_compile_definitions(warpwise PRIVATE WW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpwise PRIVATE
   ww_base
   ww_calibrate
-  ww_io
+  ww_doctor
   ww_npdp
   ww_gpu
   ww_run
+  ww_sweep
   ww_system
   ww_io
   ww_spmv

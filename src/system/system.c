@@ -1,5 +1,6 @@
 #include "system/system.h"
 
+#include "base/file.h"
 #include "base/util.h"
 #include "run/environment.h"
 #include "system/boot_files.h"
@@ -38,17 +39,8 @@ static ww_status parse_memory(const char *text, uint64_t *bytes, ww_error *error
 static ww_status find_program(const char *name, ww_error *error) {
     if (strchr(name, '/'))
         return access(name, X_OK) == 0 ? WW_OK : run_refusal(name, errno, error);
-    const char *named = getenv("PATH"), *folders = named ? named : "/bin:/usr/bin";
-    for (const char *end;; folders = end + 1) {
-        end = strchrnul(folders, ':');
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", (int)(end - folders), folders,
-                 end > folders ? "/" : "", name);
-        if (access(path, X_OK) == 0)
-            return WW_OK;
-        if (!*end)
-            return run_refusal(name, ENOENT, error);
-    }
+    char path[PATH_MAX];
+    return file_find_program(name, path) ? WW_OK : run_refusal(name, ENOENT, error);
 }
 
 static ww_status check_options(Machine *machine, const char *program, ww_error *error) {

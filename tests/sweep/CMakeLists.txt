@@ -1,0 +1,1 @@
+ww_add_pytest(sweep test_sweep.py)
