@@ -1,29 +1,49 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
+COMPILE = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all demo test sanitize lint format clean
+.PHONY: all configure demo product install package test sanitize fuzz lint format clean
 
-all: $(BUILD)/build.ninja
-	@cmake --build $(BUILD) -j $(JOBS)
+all: configure
+	@$(COMPILE)
 
-$(BUILD)/build.ninja:
-	@scripts/install-packages build
-	cmake -S . -B $(BUILD) -G Ninja
+configure:
+	@scripts/install-packages build depends
+	@test -e $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja
 
-demo: all
+demo: configure
+	@$(COMPILE) --target warpwise warpwise-opencl warpwise-preload demo
 	$(BUILD)/bin/warpwise run -- $(BUILD)/examples/demo
 
+product: configure
+	@$(COMPILE) --target product
+
+install: product
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+
+package: product
+	@scripts/install-packages package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build depends test
 	@$(MAKE) --no-print-directory all
 	$(CTEST) --test-dir $(BUILD)
 
 sanitize:
-	@scripts/install-packages build test
+	@scripts/install-packages build depends test
 	cmake -S . -B $(BUILD)-sanitize -G Ninja -DWW_SANITIZE=ON
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	$(CTEST) --test-dir $(BUILD)-sanitize -L unit
+
+fuzz:
+	@scripts/install-packages build depends test
+	cmake -S . -B $(BUILD)-fuzz -G Ninja -DWW_SANITIZE=ON -DWW_FUZZ=ON
+	cmake --build $(BUILD)-fuzz -j $(JOBS) --target fuzzers
+	scripts/fuzz $(BUILD)-fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 lint: all
 	@scripts/install-packages lint
@@ -33,4 +53,4 @@ format:
 	scripts/lint --fix
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz
