@@ -19,7 +19,7 @@ static EventCallback *first_due, **due_end = &first_due; /* the first may be run
 static bool thread_runs;
 static _Thread_local bool is_callback_thread;
 
-static void run_first_due(void) {
+static void run_event_callback(void) {
     RT_API_CALL(RT_API_OPENCL);
     EventCallback *callback = first_due;
     cl_event event = callback->event;
@@ -40,7 +40,7 @@ static void *run_callbacks(void *unused) {
     is_callback_thread = true;
     api_lock();
     while (first_due)
-        run_first_due();
+        run_event_callback();
     thread_runs = false;
     api_unlock();
     return unused;

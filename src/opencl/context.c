@@ -87,6 +87,6 @@ cl_int clSetContextDestructorCallback(cl_context context,
                                       void(CL_CALLBACK *pfn_notify)(cl_context, void *),
                                       void *user_data) {
     API_CALL;
-    return object_add_destructor(&context_class, context, (DestructorFunction)pfn_notify,
-                                 user_data);
+    return object_add_destructor(&context_class, context,
+                                 (Destructor){.of_context = pfn_notify, .user_data = user_data});
 }

@@ -170,5 +170,6 @@ cl_int clSetMemObjectDestructorCallback(cl_mem memobj,
                                         void(CL_CALLBACK *pfn_notify)(cl_mem, void *),
                                         void *user_data) {
     API_CALL;
-    return object_add_destructor(&memory_class, memobj, (DestructorFunction)pfn_notify, user_data);
+    return object_add_destructor(&memory_class, memobj,
+                                 (Destructor){.of_memory = pfn_notify, .user_data = user_data});
 }

@@ -2,12 +2,6 @@
 
 #include <search.h>
 
-struct Destructor {
-    DestructorFunction function;
-    void *user_data;
-    struct Destructor *earlier;
-};
-
 static void *live_objects; /* a tsearch tree */
 
 /* The loader reads through a handle before we can check it. So the latest objects to die keep their
@@ -41,9 +35,12 @@ static void destroy_if_unused(Object *object) {
     if (object->references || object->holds)
         return;
     tdelete(object, &live_objects, compare_addresses);
-    for (struct Destructor *next = object->destructors; next; next = next->earlier) {
+    for (Destructor *next = object->destructors; next; next = next->earlier) {
         int depth = api_begin_callback();
-        next->function(object, next->user_data);
+        if (next->of_memory)
+            next->of_memory((cl_mem)object, next->user_data);
+        else
+            next->of_context((cl_context)object, next->user_data);
         api_end_callback(depth);
     }
     if (object->class->destroy)
@@ -69,13 +66,12 @@ cl_int object_release(const ObjectClass *class, void *handle) {
     return CL_SUCCESS;
 }
 
-cl_int object_add_destructor(const ObjectClass *class, void *handle, DestructorFunction function,
-                             void *user_data) {
+cl_int object_add_destructor(const ObjectClass *class, void *handle, Destructor destructor) {
     REQUIRE_OBJECT(*class, handle);
-    REQUIRE(function, CL_INVALID_VALUE);
+    REQUIRE(destructor.of_memory || destructor.of_context, CL_INVALID_VALUE);
     Object *object = handle;
-    struct Destructor destructor = {function, user_data, object->destructors};
-    struct Destructor *copy = arena_copy(&object->arena, &destructor, 1, sizeof destructor);
+    destructor.earlier = object->destructors;
+    Destructor *copy = arena_copy(&object->arena, &destructor, 1, sizeof destructor);
     REQUIRE(copy, CL_OUT_OF_HOST_MEMORY);
     object->destructors = copy;
     return CL_SUCCESS;

@@ -12,7 +12,12 @@ typedef struct {
     void (*destroy)(void *object);
 } ObjectClass;
 
-typedef void(CL_CALLBACK *DestructorFunction)(void *object, void *user_data);
+typedef struct Destructor {
+    void(CL_CALLBACK *of_memory)(cl_mem, void *); /* or else: */
+    void(CL_CALLBACK *of_context)(cl_context, void *);
+    void *user_data;
+    struct Destructor *earlier;
+} Destructor;
 
 struct Object {
     const cl_icd_dispatch *dispatch; /* first, where the loader looks */
@@ -21,7 +26,7 @@ struct Object {
     size_t holds;       /* ours, which the program cannot release */
     cl_context context; /* held; NULL in a context */
     Arena arena;        /* freed with the object */
-    struct Destructor *destructors;
+    Destructor *destructors;
 };
 
 /* Zeroed, with one reference. NULL if memory runs out. */
@@ -34,8 +39,7 @@ bool object_is(const ObjectClass *class, const void *handle);
 /* These check the handle. */
 cl_int object_retain(const ObjectClass *class, void *handle);
 cl_int object_release(const ObjectClass *class, void *handle);
-cl_int object_add_destructor(const ObjectClass *class, void *handle, DestructorFunction function,
-                             void *user_data);
+cl_int object_add_destructor(const ObjectClass *class, void *handle, Destructor destructor);
 
 /* Both accept NULL. Dropping the last hold runs destructor callbacks, which gives up the lock. */
 void *object_hold(void *object);

@@ -37,7 +37,6 @@ def test_a_slice_of_piglit():
         "tests/cl/program/execute/builtin/atomic/atomic_int64_m*-global-return.cl",
         "generated_tests/cl/builtin/int/builtin-ulong-mad_hi-*",
         "generated_tests/cl/builtin/math/builtin-float-remquo-*",
-        "generated_tests/cl/vload/vload-char-global.cl",
         "generated_tests/cl/vstore/vstore_half-float-global.cl",
     ]
     runner = Path(__file__).with_name("piglit.py")

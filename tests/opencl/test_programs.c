@@ -119,6 +119,24 @@ TEST(arguments_of_every_kind_arrive) {
     assert_string_equal(name, "Record");
 }
 
+/* LLVM's PTX back end gets these wrong by itself. */
+TEST(vectors_of_bytes_arrive_and_load) {
+    cl_kernel kernel =
+        build_kernel("__attribute__((noinline)) char2 swap(char2 pair) { return pair.yx; }\n"
+                     "kernel void k(global char *p, char one, char2 pair) {\n"
+                     "    vstore16(vload16(0, p + 1) + (char16)(swap(pair), one, 0, (char4)0, "
+                     "(char8)0), 0, p);\n"
+                     "}",
+                     NULL);
+    char text[] = "-abcdefghijklmnop";
+    cl_mem buffer = make_buffer(text, sizeof text);
+    OK(clSetKernelArg(kernel, 1, 1, &(cl_char){1}));
+    OK(clSetKernelArg(kernel, 2, 2, &(cl_char2){{2, -32}}));
+    RUN(kernel, 1, buffer);
+    read_buffer(buffer, text, sizeof text);
+    assert_string_equal(text, "Adddefghijklmnopp");
+}
+
 /* The local sizes are those that NVIDIA's driver 580 chose on an H100. */
 TEST(ranges_have_offsets_and_the_drivers_local_size) {
     cl_kernel kernel = build_kernel(
@@ -173,6 +191,7 @@ int main(void) {
         cmocka_unit_test(parts_compile_link_and_reload),
         cmocka_unit_test(failed_builds_explain_themselves),
         cmocka_unit_test(arguments_of_every_kind_arrive),
+        cmocka_unit_test(vectors_of_bytes_arrive_and_load),
         cmocka_unit_test(ranges_have_offsets_and_the_drivers_local_size),
         cmocka_unit_test(groups_copy_count_and_call_kernels),
     };

@@ -9,6 +9,7 @@
 #include <llvm-c/Target.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* LIBRARY(name, liberties that it needs). One may call those after it, and overrides them. */
 #define LIBRARIES(LIBRARY)                                                                         \
@@ -96,5 +97,5 @@ void builtins_require_resolved(LLVMModuleRef module) {
     FOR_EACH_GLOBAL (global, module)
         count += report_if_unresolved(global, "variable");
     if (count)
-        exit(EXIT_FAILURE);
+        _exit(EXIT_FAILURE);
 }

@@ -65,7 +65,8 @@ static void prepare_function(LLVMValueRef function, Liberties liberties) {
     if (is_builtin)
         free_pure_assembly(function);
     /* PTX cannot call a kernel. */
-    if (is_kernel(function) || (is_builtin && !is_image_routine)) {
+    if (is_kernel(function) || (is_builtin && !is_image_routine) ||
+        repair_needs_inlining(function)) {
         LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                                        attribute_kind("noinline"));
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute("alwaysinline"));
@@ -110,25 +111,8 @@ void generate_optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, Liber
         approximate_sqrt(module, liberties);
 }
 
-/* LLVM 19 loads a char16 with one instruction, however it is aligned. It splits a wide integer. */
-static void split_if_unaligned(LLVMValueRef load, LLVMBuilderRef builder) {
-    LLVMTypeRef bytes = LLVMVectorType(LLVMInt8Type(), 16);
-    if (!LLVMIsALoadInst(load) || LLVMTypeOf(load) != bytes || LLVMGetAlignment(load) >= 16)
-        return;
-    LLVMPositionBuilderBefore(builder, load);
-    LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(load));
-    LLVMValueRef wide = LLVMBuildLoad2(builder, LLVMInt128Type(), LLVMGetOperand(load, 0), "");
-    LLVMSetAlignment(wide, LLVMGetAlignment(load));
-    LLVMSetVolatile(wide, LLVMGetVolatile(load));
-    LLVMReplaceAllUsesWith(load, LLVMBuildBitCast(builder, wide, bytes, ""));
-    LLVMSetVolatile(load, false); /* so that it is dropped */
-}
-
 LLVMMemoryBufferRef generate_ptx(LLVMModuleRef module, LLVMTargetMachineRef machine) {
-    LLVMBuilderRef builder = LLVMCreateBuilder();
-    FOR_EACH_FUNCTION (function, module)
-        FOR_EACH_INSTRUCTION (instruction, function)
-            split_if_unaligned(instruction, builder);
+    repair_module(module);
     LLVMMemoryBufferRef ptx;
     char *message;
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMAssemblyFile, &message, &ptx))

@@ -39,6 +39,11 @@ LLVMTargetMachineRef generate_machine(Liberties liberties);
 void generate_optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, Liberties liberties);
 LLVMMemoryBufferRef generate_ptx(LLVMModuleRef module, LLVMTargetMachineRef machine);
 
+/* Whether calls of the function would get wrong code. */
+bool repair_needs_inlining(LLVMValueRef function);
+/* Rewrites what would get wrong code, after optimisation. */
+void repair_module(LLVMModuleRef module);
+
 /* Before and after optimisation. */
 void lines_mark(LLVMModuleRef module);
 void lines_restore(LLVMModuleRef module);
