@@ -41,6 +41,8 @@ static void store_value(const CliOption *option, const char *value) {
     char *end;
     if (option->flag) {
         *option->flag = true;
+    } else if (!*value) { /* as from a variable that is not set */
+        exit(cli_usage_error("--%s needs a value, and got an empty one", option->name));
     } else if (option->text) {
         *option->text = value;
     } else if (option->list) {
@@ -81,6 +83,12 @@ int cli_parse(const CliSyntax *syntax, int argc, char **argv) {
         }
         if (code == ':')
             exit(cli_usage_error("%s needs a value", argv[optind - 1]));
+        if (code == '?' && optopt >= FIRST_LONG_CODE)
+            exit(cli_usage_error("--%s takes no value",
+                                 syntax->options[optopt - FIRST_LONG_CODE].name));
+        if (code == '?' && optopt) /* it may be amid others, so optind is no guide */
+            exit(
+                cli_usage_error("unknown option '-%c'; see 'warpwise %s --help'", optopt, argv[0]));
         if (code == '?')
             exit(cli_usage_error("unknown option '%s'; see 'warpwise %s --help'", argv[optind - 1],
                                  argv[0]));

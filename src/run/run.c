@@ -129,6 +129,10 @@ ww_status run_publish(Run *run, ww_error *error) {
         if (run->status == 0 && json_array_size(json_object_get(result, "faults")) > 0)
             run->status = 1;
         report_print(result, stderr);
+        if (trace.processes.count == 0)
+            fputs("  Warning: nothing was recorded. A statically linked, set-user-ID or 32-bit "
+                  "program\n  cannot load warpwise.\n",
+                  stderr);
         if (run->baseline && !baseline_check(run, result, stderr) && run->status == 0)
             run->status = 1;
         status = write_results(run->options, &trace, result, error);

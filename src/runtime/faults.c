@@ -4,6 +4,7 @@
 #include "runtime/address_space.h"
 #include "runtime/buffers.h"
 #include "runtime/totals.h"
+#include "trace/demangle.h"
 
 #include <string.h>
 
@@ -50,8 +51,7 @@ static void describe_buffer(const RtLaunch *launch, const NearbyBuffer *buffer, 
 static void explain(const RtLaunch *launch, const VmFault *fault, char text[PART_SIZE]) {
     bool is_access = fault->kind == VM_FAULT_OUT_OF_BOUNDS || fault->kind == VM_FAULT_MISALIGNED ||
                      fault->kind == VM_FAULT_RACE || fault->kind == VM_FAULT_UNINITIALISED;
-    bool is_global = fault->space == PTX_SPACE_GLOBAL || fault->space == PTX_SPACE_CONST ||
-                     fault->space == PTX_SPACE_GENERIC;
+    bool is_global = fault->space == PTX_SPACE_GLOBAL || fault->space == PTX_SPACE_CONST;
     NearbyBuffer buffer;
     *text = '\0';
     if (fault->kind == VM_FAULT_TIMEOUT)
@@ -112,6 +112,7 @@ static void describe(const RtLaunch *launch, const VmFault *fault, const VmFault
     snprintf(text, FAULT_MESSAGE_SIZE, "%s: %s%s", who, fault->message, explanation);
     if (rival)
         describe_rival(launch, rival, text + strlen(text), FAULT_MESSAGE_SIZE - strlen(text));
+    demangle_words(text, FAULT_MESSAGE_SIZE);
 }
 
 static bool same_line(PtxLocation a, PtxLocation b) { return a.file == b.file && a.line == b.line; }

@@ -35,3 +35,19 @@ char *demangle_kernel(const char *symbol) {
         memmove(name, name + strlen(result), strlen(name) - strlen(result) + 1);
     return name;
 }
+
+void demangle_words(char *text, size_t size) {
+    for (char *word = text; (word = strstr(word, " _Z"));) {
+        size_t length = strcspn(++word, " ,;:");
+        char *symbol = strndup(word, length), *name = symbol ? demangle_kernel(symbol) : NULL;
+        const char *shown = name;
+        for (const char *scope; shown && (scope = strstr(shown, ")::"));)
+            shown = scope + strlen(")::");
+        if (shown && strlen(text) - length + strlen(shown) < size) {
+            memmove(word + strlen(shown), word + length, strlen(word + length) + 1);
+            word = mempcpy(word, shown, strlen(shown));
+        }
+        free(name);
+        free(symbol);
+    }
+}

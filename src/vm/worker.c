@@ -108,7 +108,7 @@ static void check_time(Worker *worker, Group *group, Yield reason) {
         worker->seen_time = now;
     } else if (limit > 0 && now - worker->seen_time > limit) {
         char message[200];
-        snprintf(message, sizeof message, "no group finished in %g seconds: %s", limit,
+        snprintf(message, sizeof message, "no group finished in %g s: %s", limit,
                  reason == YIELD_WAITING ? "this thread waits for a value that nobody writes"
                                          : "the kernel may be endless");
         group_fault_in_place(group, VM_FAULT_TIMEOUT, message);

@@ -79,6 +79,8 @@ def test_faults_name_their_line(program, tmp_path, case, kind, error):
     assert (fault["kind"], Path(fault["file"]).name) == (kind, "faults.cu")
     source = (HERE / "programs" / "faults.cu").read_text().splitlines()
     assert source[fault["line"] - 1].endswith(f"// {case}")
+    assert "null pointer" not in fault["message"]
+    assert case != "shared_past_end" or "of the shared array tile, which" in fault["message"]
 
 
 def test_what_is_left_out_is_refused_by_name_when_used(program):

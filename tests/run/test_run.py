@@ -87,6 +87,17 @@ def test_processes_add_up_even_when_killed(tmp_path):
     assert [kernel["launches"] for kernel in data["kernels"]] == [3 + 4]
 
 
+def test_help_names_a_command():
+    assert warpwise("help", "run").stdout == warpwise("run", "--help").stdout
+
+
+def test_a_static_program_is_told_why_nothing_was_seen(tmp_path):
+    build = ["cc", "-static", "-xc", "-", "-o", tmp_path / "static"]
+    subprocess.run(build, input=b"int main(void) { return 0; }", check=True)
+    assert "statically linked" in warpwise("run", tmp_path / "static").stderr
+    assert "statically linked" not in warpwise("run", "true").stderr
+
+
 def test_streams_pass_through_and_nothing_is_left(tmp_path):
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
     result = warpwise("run", "sh", "-c", "cat; exit 3", input="text", status=3, env=environment)
@@ -108,6 +119,9 @@ def test_an_interrupted_run_keeps_its_results(tmp_path, send):
     ("arguments", "cause"),
     [
         ([], "no program"),
+        (["-xy", "echo", "ran"], "unknown option '-x'"),
+        (["--races=1", "echo", "ran"], "--races takes no value"),
+        (["--json", "", "echo", "ran"], "--json needs a value"),
         (["./absent"], "cannot run ./absent: No such file"),
         (["--gpu", "h100,absent", "echo", "ran"], "no GPU or file named 'absent'"),
         (["--set", "sms=0", "echo", "ran"], "sms"),
