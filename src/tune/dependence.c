@@ -4,7 +4,7 @@
 #include "tune/sample.h"
 #include "tune/tile.h"
 
-enum { WITNESS_TRIES = 4, CUDA_MAX_DEPTH = 64, CUDA_MAX_GRID_SIDE = 65535 };
+enum { WITNESS_TRIES = 4, MAX_DEPTH = 64, CUDA_MAX_GRID_SIDE = 65535 };
 
 static bool has_step(const ProfileCode *code, StepKind kind) {
     for (uint32_t i = 0; i < code->step_count; i++)
@@ -23,14 +23,19 @@ static bool lanes_cooperate(const Subject *subject) {
     return subject->kernel->shared_bytes || subject->buffer_count || has_step(code, STEP_BARRIER);
 }
 
-static bool reads_grid_size(const PtxKernel *kernel) {
+static bool reads_special(const PtxKernel *kernel, PtxSpecial special) {
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
         for (uint32_t k = 0; k < kernel->instructions[i].source_count; k++) {
             const PtxOperand *source = &kernel->instructions[i].sources[k];
-            if (source->kind == PTX_OPERAND_SPECIAL && source->index == PTX_SPECIAL_NCTAID)
+            if (source->kind == PTX_OPERAND_SPECIAL && source->index == special)
                 return true;
         }
     return false;
+}
+
+/* Work-items added along an axis that the program does not use would only repeat the others. */
+static bool has_axis(const Subject *subject, unsigned axis) {
+    return axis == 0 || subject->range[axis] > 1;
 }
 
 static bool divides_range(const Subject *subject, Shape shape) {
@@ -69,7 +74,7 @@ static bool another_shape_agrees(Subject *subject, Witness *witness) {
         Shape shape = subject->own;
         uint32_t *side = &shape.sides[probe / 2];
         *side = probe % 2 ? 2 * *side : *side / 2;
-        if (!*side || shape_threads(shape) > SHAPE_MAX_THREADS)
+        if (!*side || !has_axis(subject, probe / 2) || shape_threads(shape) > SHAPE_MAX_THREADS)
             continue;
         /* One group that grows only gains idle work-items, which shows nothing. */
         if (*side > subject->range[probe / 2] && subject->dependence != DEPENDS_ON_GROUP_COUNT)
@@ -84,6 +89,12 @@ static bool another_shape_agrees(Subject *subject, Witness *witness) {
 
 static void classify(Subject *subject, Witness *witness) {
     Shape brick = tile_brick_shape(subject);
+    if (subject->range[0] * subject->range[1] * subject->range[2] == 1)
+        return;
+    if (!reads_special(subject->kernel, PTX_SPECIAL_NTID)) {
+        subject->dependence = DEPENDS_ON_CONSTANT;
+        return;
+    }
     if (another_shape_agrees(subject, witness)) {
         subject->is_itemwise = !lanes_cooperate(subject) && !shape_equal(brick, subject->own) &&
                                witness_same_accesses(subject, witness, brick);
@@ -101,6 +112,8 @@ static void classify(Subject *subject, Witness *witness) {
 static bool shows_guard(Subject *subject, const Witness *witness) {
     bool is_guarded = witness->outputs.count || witness->conduct.has_atomics;
     for (unsigned axis = 0; is_guarded && axis < subject->dimensions; axis++) {
+        if (!has_axis(subject, axis))
+            continue;
         Trial trial;
         trial_init(subject, subject->own, &trial);
         uint64_t position[3];
@@ -124,17 +137,24 @@ void dependence_find(Subject *subject, Witness *witness, bool guard_is_promised)
         (subject->api == GPU_API_CUDA && !subject->dependence && shows_guard(subject, witness));
 }
 
+static bool has_one_shape(const Subject *subject) {
+    return subject->dependence == DEPENDS_BY_DECLARATION ||
+           subject->dependence == DEPENDS_ON_CONSTANT;
+}
+
 static const char *limit_objection(const Subject *subject, Shape shape) {
     const PtxFunction *entry = subject->kernel->entry;
     const uint32_t *bound = entry->max_threads;
-    if (subject->dependence == DEPENDS_BY_DECLARATION)
+    if (has_one_shape(subject))
         return "the kernel requires another shape";
     if (shape_threads(shape) > SHAPE_MAX_THREADS ||
         (bound[0] && shape_threads(shape) > bound[0] * MAX(bound[1], 1) * MAX(bound[2], 1)))
         return "too many work-items";
+    if (shape.sides[2] > MAX_DEPTH)
+        return "too deep along z";
     for (unsigned axis = 1; axis < 3; axis++) {
-        if (axis >= subject->dimensions && shape.sides[axis] > 1)
-            return "more dimensions than the launch has";
+        if (!has_axis(subject, axis) && shape.sides[axis] > 1)
+            return "more dimensions than the launch uses";
         if (subject->api == GPU_API_CUDA && subject->dependence != DEPENDS_ON_GROUP_COUNT &&
             ceil_div(subject->range[axis], shape.sides[axis]) > CUDA_MAX_GRID_SIDE)
             return "too many blocks along y or z";
@@ -154,8 +174,8 @@ const char *dependence_objection(Subject *subject, Witness *witness, Shape shape
     if (verdict == VERDICT_BROKEN)
         return "the kernel faults, or reads local memory that it did not write";
     /* A loop that strides by the global size deals its work anew when that is rounded up. */
-    bool is_redealt =
-        !subject->dependence && !divides_range(subject, shape) && reads_grid_size(subject->kernel);
+    bool is_redealt = !subject->dependence && !divides_range(subject, shape) &&
+                      reads_special(subject->kernel, PTX_SPECIAL_NCTAID);
     return verdict == VERDICT_SAME || is_redealt ? NULL : "the results change";
 }
 
@@ -167,9 +187,9 @@ bool dependence_wants_power_of_two(const Subject *subject, const Witness *witnes
 
 static bool is_legal_side(const Subject *subject, unsigned axis, uint32_t side) {
     bool is_round = __builtin_popcount(side) == 1 || (axis == 0 && side % GPU_WARP_LANES == 0);
-    if (axis >= subject->dimensions || side == 1)
+    if (!has_axis(subject, axis) || side == 1)
         return side == 1;
-    if (axis == 2 && side > CUDA_MAX_DEPTH && side != subject->own.sides[axis])
+    if (axis == 2 && side > MAX_DEPTH)
         return false;
     if (subject->dependence == DEPENDS_ON_GROUP_COUNT)
         return is_round || side == subject->own.sides[axis];
@@ -178,7 +198,7 @@ static bool is_legal_side(const Subject *subject, unsigned axis, uint32_t side) 
 }
 
 bool dependence_list_shapes(const Subject *subject, ShapeList *shapes) {
-    if (subject->dependence == DEPENDS_BY_DECLARATION)
+    if (has_one_shape(subject))
         return vector_push(shapes, subject->own);
     for (uint32_t z = 1; z <= SHAPE_MAX_THREADS; z++)
         for (uint32_t y = 1; is_legal_side(subject, 2, z) && y * z <= SHAPE_MAX_THREADS; y++)

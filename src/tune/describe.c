@@ -18,6 +18,9 @@ static const struct {
                             "host code that sizes and reads it must change too."},
     [DEPENDS_ON_TILE] = {"tile", "The kernel is written for a fixed tile: other shapes give other "
                                  "results until its constants change."},
+    [DEPENDS_ON_CONSTANT] = {"constant",
+                             "The kernel never reads its group's size, so it is written for this "
+                             "one. Change its constants to try another."},
     [DEPENDS_BY_DECLARATION] = {"required-size", "The kernel declares a required group size."},
     [DEPENDS_ON_OTHER_GROUPS] = {"waiting", "Refused: its groups wait for each other, so a sample "
                                             "of them cannot run."},

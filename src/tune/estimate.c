@@ -135,12 +135,13 @@ static double lanes_per_warp(Shape shape) {
 
 /* Item by item, the same work is done at every shape; only its spread over warps changes. Where
    groups differ much, a few of them say more about their place than about their shape. */
-static BlockProfile scale_items(const Estimator *estimator, const KernelProfile *profile,
+static BlockProfile scale_items(Estimator *estimator, const KernelProfile *profile,
                                 uint32_t block) {
     BlockProfile few = profile->blocks[block], wide = estimator->wide[block];
     if (few.lanes == 0 || estimator->balance.deviation > UNEVEN_DEVIATION) {
-        wide.warps *=
-            lanes_per_warp(estimator->subject->own) / lanes_per_warp(shape_of(profile->block));
+        Shape shape = shape_of(profile->block);
+        double more = divergence_ratio(estimator->subject, &estimator->divergence, shape);
+        wide.warps *= more * lanes_per_warp(estimator->subject->own) / lanes_per_warp(shape);
         return wide;
     }
     double scale = wide.lanes / few.lanes;

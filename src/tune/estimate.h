@@ -3,6 +3,7 @@
 #define WW_TUNE_ESTIMATE_H
 
 #include "profile/profiler.h"
+#include "tune/divergence.h"
 #include "tune/tile.h"
 
 /* Start from {0}. */
@@ -16,6 +17,7 @@ typedef struct {
     /* A few groups can be untypical, so their counts are scaled to those of a wider sample. */
     BlockProfile *wide;
     GroupBalance balance;
+    Divergence divergence;
     double *own_lanes; /* for each block, as the few groups of the own shape show it */
 
     BlockProfile *blocks, *borrowed; /* of the last profiles */

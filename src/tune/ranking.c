@@ -12,7 +12,7 @@
 enum { WORK_BUDGET = 900 * 1000 * 1000, STEP_WORK = 150, PREDICTION_WORK = 10000 };
 enum { USUAL_THREADS = 256, MAX_CANDIDATES = 4, CANDIDATES_PER_THOUSAND = 49 };
 static const double HOPELESS = 2.5;          /* a rough time over the best so far */
-static const double CANDIDATE_MARGIN = 1.02; /* a time over the best */
+static const double CANDIDATE_MARGIN = 1.03; /* a time over the best */
 
 typedef struct {
     Subject *subject;
@@ -21,11 +21,16 @@ typedef struct {
     Witness witness;
     Estimator estimator;
     LineCost *lines;
+    uint64_t own_work;
     double best[TUNE_MAX_GPUS];
 } Search;
 
-static bool has_budget(const Search *search) {
-    return !search->subject->status && search->subject->overlay.work < WORK_BUDGET;
+/* A trace costs at most what the own shape's did, for each work-item of a group. */
+static bool can_afford(const Search *search, Shape shape) {
+    const Subject *subject = search->subject;
+    uint64_t cost = search->own_work * shape_threads(shape) / shape_threads(subject->own);
+    return !subject->status && subject->overlay.work < WORK_BUDGET &&
+           subject->overlay.work + cost < WORK_BUDGET + WORK_BUDGET / 2;
 }
 
 static void find_traits(const Search *search, const Prediction *prediction, Ranked *entry) {
@@ -146,7 +151,7 @@ static void trace_layouts(Search *search) {
     for (Ranked *entry = ranking->items; entry < ranking->items + ranking->count; entry++) {
         KernelProfile profile;
         bool *done = &is_done[entry->objection ? 0 : warp_layout(entry->shape)];
-        if (entry->objection || *done || !has_budget(search))
+        if (entry->objection || *done || !can_afford(search, entry->shape))
             continue;
         *done = trace(search, entry, &profile);
         if (*done)
@@ -169,7 +174,7 @@ static void trace_promising(Search *search) {
     bool prunes = search->subject->is_itemwise;
     for (Ranked *entry = ranking->items; entry < ranking->items + ranking->count; entry++) {
         KernelProfile profile;
-        if (!entry->objection && !entry->is_traced && has_budget(search) &&
+        if (!entry->objection && !entry->is_traced && can_afford(search, entry->shape) &&
             !(prunes && promise(search, entry) > HOPELESS))
             trace(search, entry, &profile);
     }
@@ -231,11 +236,13 @@ static void rank(Search *search) {
     for (unsigned g = 0; g < TUNE_MAX_GPUS; g++)
         search->best[g] = INFINITY;
     estimator_start(&search->estimator, subject, ranking->count, WORK_BUDGET);
+    uint64_t before = subject->overlay.work;
     if (!trace(search, &ranking->items[0], &profile)) {
         if (!subject->status)
             subject->status = error_set(&subject->error, WW_ERROR_INPUT, "it faults as it is");
         return;
     }
+    search->own_work = subject->overlay.work - before;
     lend_profile(search, &profile, true);
     trace_layouts(search);
     trace_promising(search);

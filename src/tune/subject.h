@@ -12,6 +12,7 @@ typedef enum {
     DEPENDS_ON_GROUP_COUNT, /* each group has its job, and any shape can do that job */
     DEPENDS_IN_RESULTS,     /* the output has the groups' form: one sum for each, say */
     DEPENDS_ON_TILE,
+    DEPENDS_ON_CONSTANT, /* it never asks for its group's size, so that must be written into it */
     DEPENDS_BY_DECLARATION,
     DEPENDS_ON_OTHER_GROUPS,
 } Dependence;

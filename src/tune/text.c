@@ -115,10 +115,10 @@ static void print_change(const json_t *kernel, const json_t *shape, FILE *stream
     paragraph_print(stream, INDENT, "%s", call ? "use" : "Use (build with -g to see where):");
     paragraph_print(stream, CODE_INDENT, "%s", view_code(kernel, shape).text);
     if (needs_rounding(kernel, shape))
-        paragraph_print(stream, INDENT, "with as many groups as cover the work-items");
+        paragraph_print(stream, INDENT, "and enough groups to cover the range");
     size_t i;
     json_array_foreach(json_object_get(shape, "local_bytes"), i, bytes) {
-        paragraph_print(stream, INDENT, "with %lld bytes for local buffer %zu",
+        paragraph_print(stream, INDENT, "and %lld bytes for local buffer %zu",
                         json_integer_value(bytes), i + 1);
     }
 }

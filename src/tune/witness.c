@@ -5,7 +5,12 @@
 
 #include <math.h>
 
-enum { MAX_OUTPUTS = 4096, WORD_BYTES = 4, SHARED_WORDS = VM_MAX_SHARED_BYTES / WORD_BYTES };
+enum {
+    MAX_OUTPUTS = 16384,
+    STORE_BUCKETS = 251,
+    WORD_BYTES = 4,
+    SHARED_WORDS = VM_MAX_SHARED_BYTES / WORD_BYTES
+};
 enum { LANE_WORK = 10 };
 /* Another shape may add in another order. */
 static const double TOLERANCE = 1e-3;
@@ -17,6 +22,8 @@ typedef struct {
     bool is_recording;
     uint64_t origin[3]; /* of the running group */
     size_t written_words;
+    uint16_t
+        kept[STORE_BUCKETS]; /* outputs of each store, so that a loop leaves room for the rest */
     Conduct conduct;
 } Watch;
 
@@ -47,9 +54,12 @@ static void note_output(Watch *watch, const VmAccess *access, uint64_t address,
                         const uint64_t item[3]) {
     Witness *witness = watch->witness;
     uint32_t index = line_table_find(&witness->addresses, address);
+    uint16_t *kept = &watch->kept[access->instruction % STORE_BUCKETS];
     if (index != PROFILE_NONE) {
         witness->outputs.items[index].is_repeated = true;
-    } else if (watch->is_recording && witness->outputs.count < MAX_OUTPUTS) {
+    } else if (watch->is_recording && witness->outputs.count < MAX_OUTPUTS &&
+               *kept < SHAPE_MAX_THREADS) {
+        ++*kept;
         bool is_new;
         line_table_add(&witness->addresses, address, &is_new);
         witness->outputs.items[witness->outputs.count++] =

@@ -73,6 +73,21 @@ __kernel void fixed_tile(PARAMETERS) {
     out[Y * width + X] = tile[tx][ty];
 }
 
+__kernel void built_for_64(PARAMETERS) {
+    int i = get_group_id(0) * 64 + get_local_id(0);
+    out[i] = in[i];
+}
+
+/* The output for each group comes after many for each work-item. */
+__kernel void late_group_output(PARAMETERS) {
+    if (X >= width / 128)
+        return;
+    for (int k = 0; k < 128; k++)
+        out[k * (width / 128) + X] = k;
+    if (get_local_id(0) == 0)
+        in[get_group_id(0)] = get_local_size(0);
+}
+
 __kernel void up_to_128(PARAMETERS) {
     __local uint copy[128];
     copy[get_local_id(0)] = in[X];

@@ -115,6 +115,8 @@ POWERS = [(1 << k, 1, 1) for k in range(11)]
         (("group_sums", 1 << 18, 256, 1024), "results", POWERS),
         (("row_per_group", 1 << 18, 256, 1024), "group-count", POWERS),
         (("fixed_tile", "256x256", "16x16"), "tile", [(16, 16, 1)]),
+        (("built_for_64", 65536, 64), "constant", [(64, 1, 1)]),
+        (("late_group_output", 65536, 256), "results", POWERS),
         (("required", 65536, 64), "required-size", [(64, 1, 1)]),
         (("up_to_128", 65536, 128), "none", POWERS[:8]),
     ],
