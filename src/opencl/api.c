@@ -19,7 +19,9 @@ void api_unlock(void) { pthread_mutex_unlock(&lock); }
 bool api_await_change(void) {
     unsigned seen = changes;
     api_unlock();
+    int depth = ww_rt_suspend(); /* waiting is not simulating: other threads' time must pass */
     syscall(SYS_futex, &changes, FUTEX_WAIT_PRIVATE, seen, &(struct timespec){.tv_sec = 1});
+    ww_rt_resume(depth);
     api_lock();
     return changes != seen;
 }

@@ -12,13 +12,15 @@
 #include <string.h>
 
 /* A call that only reads or sets the driver's own state. */
-enum { PLAIN_CALL_NS = 100, MAX_WARNINGS = 100 };
+enum { PLAIN_CALL_NS = 100, MAX_SUSPENDED = 8, MAX_WARNINGS = 100 };
 
 static _Thread_local struct {
     const char *name; /* NULL: not traced */
     RtApi api;
     int64_t start;
     int depth;
+    const char *suspended[MAX_SUSPENDED];
+    unsigned suspended_count;
 } call;
 
 RtApi rt_current_api(void) { return call.api; }
@@ -41,17 +43,19 @@ void ww_rt_leave(void) {
     ww_clock_leave();
 }
 
-/* The call's span ends where its callback begins. */
+/* The call is traced as two spans, before and after. */
 int ww_rt_suspend(void) {
     int depth = call.depth;
+    call.suspended[call.suspended_count++ % MAX_SUSPENDED] = call.name;
     while (call.depth > 0)
         ww_rt_leave();
     return depth;
 }
 
 void ww_rt_resume(int depth) {
+    const char *name = call.suspended[--call.suspended_count % MAX_SUSPENDED];
     while (call.depth < depth)
-        ww_rt_enter(call.api, NULL);
+        ww_rt_enter(call.api, name);
 }
 
 void ww_rt_warn(const char *format, ...) {

@@ -38,7 +38,8 @@ static inline void rt_leave_scope(const int *depth) {
 #define RT_API_CALL(api)                                                                           \
     __attribute__((cleanup(rt_leave_scope), unused)) const int rt_depth = ww_rt_enter(api, __func__)
 
-/* Bracket a callback into the program from within an API call, so that its time counts. */
+/* Bracket a callback into the program, or a wait for one of its threads, within an API call, so
+ * that time passes. */
 WW_API int ww_rt_suspend(void);
 WW_API void ww_rt_resume(int depth);
 

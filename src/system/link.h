@@ -46,7 +46,7 @@ static inline ssize_t ring_drain(Ring *ring, int to) {
 /* A process takes a slot by counting up `claims`, and may use it once `served` has caught up. */
 typedef struct {
     _Atomic uint32_t owner, claims, served;
-    atomic_bool has_failed;
+    atomic_bool has_failed, is_calling;
 } SlotState;
 
 typedef enum { GUEST_BOOTING, GUEST_RUNNING, GUEST_FINISHED, GUEST_FAILED } GuestStage;

@@ -10,7 +10,7 @@
 
 enum { TICK_MILLISECONDS = 2 };
 /* In real seconds. A guest that is paused for a kernel is not silent. */
-static const double MAX_BOOT = 180, MAX_SILENCE = 60, GRACE_AFTER_SIGNAL = 5;
+static const double MAX_BOOT = 120, MAX_SILENCE = 60, GRACE_AFTER_SIGNAL = 5;
 
 typedef struct {
     double start, last_sign, deadline; /* 0: no deadline */
@@ -42,16 +42,22 @@ static void send_signal(Link *link, Watch *watch, int signal, double now) {
     if (signal == SIGUSR1 || signal == SIGUSR2)
         return;
 
-    /* The program cannot take it before the boot is over, or while a kernel runs. */
-    if (link->stage == GUEST_BOOTING || watch->is_paused || watch->is_over_limit)
-        watch->deadline = now + (link->stage == GUEST_BOOTING ? 0 : GRACE_AFTER_SIGNAL);
+    watch->deadline = now + (link->stage == GUEST_BOOTING ? 0 : GRACE_AFTER_SIGNAL);
+}
+
+/* By a server, for a call; a guest that anything else has stopped is hung. */
+static bool is_paused(const Machine *machine) {
+    siginfo_t state = {0};
+    waitid(P_PID, machine->emulator, &state, WSTOPPED | WNOHANG | WNOWAIT);
+    for (int slot = 1; state.si_pid && slot < LINK_SLOTS; slot++)
+        if (machine->servers[slot] && machine->link->slots[slot].is_calling)
+            return true;
+    return false;
 }
 
 static ww_status check_time(Machine *machine, Watch *watch, double now, ww_error *error) {
     Link *link = machine->link;
-    siginfo_t state = {0};
-    waitid(P_PID, machine->emulator, &state, WSTOPPED | WNOHANG | WNOWAIT);
-    watch->is_paused = state.si_pid != 0;
+    watch->is_paused = is_paused(machine);
     if (watch->is_paused || link->heartbeats != watch->heartbeats)
         watch->last_sign = now;
     watch->heartbeats = link->heartbeats;
@@ -65,7 +71,8 @@ static ww_status check_time(Machine *machine, Watch *watch, double now, ww_error
         watch->deadline = 0;
         if (link->stage == GUEST_BOOTING)
             return error_set(error, WW_ERROR_DEVICE, "ended before the guest had booted");
-        machine_end_servers(machine);
+        if (link->signals) /* the guest has not taken it, as it is paused for a long kernel */
+            machine_end_servers(machine);
     }
     double allowed = link->stage == GUEST_BOOTING ? MAX_BOOT : MAX_SILENCE;
     if (now - watch->last_sign > allowed)

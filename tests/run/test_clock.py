@@ -1,5 +1,6 @@
 """In these scenarios the GPU takes about ten predicted seconds, and simulation far less."""
 
+import sys
 import time
 
 import pytest
@@ -43,3 +44,22 @@ def test_waiting_for_another_thread_takes_its_time(tmp_path):
 def test_a_script_sees_its_programs_one_after_the_other(tmp_path):
     result, data = run(tmp_path, "sh", "-c", f"for i in 1 2; do '{SCENARIO}' clocks; done")
     assert data["seconds"]["total"] == pytest.approx(2 * float(result.stdout.split()[1]), abs=1)
+
+
+USER_EVENT = """
+import threading, time, pyopencl as cl
+context = cl.create_some_context(False)
+queue, gate = cl.CommandQueue(context), cl.UserEvent(context)
+cl.enqueue_marker(queue, wait_for=[gate])
+start = time.time()
+threading.Timer(0.1, gate.set_status, [0]).start()
+queue.finish()
+print(time.time() - start)
+"""
+
+
+def test_time_passes_while_a_call_waits_for_a_sleeping_thread(tmp_path):
+    start = time.monotonic()
+    result, _ = run(tmp_path, sys.executable, "-c", USER_EVENT)
+    assert 0.1 <= float(result.stdout) < 1
+    assert time.monotonic() - start < 10

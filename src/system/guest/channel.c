@@ -102,9 +102,13 @@ ww_status channel_send(ww_error *error) {
     call->process = channel.process;
     call->thread = ww_log_thread();
     call->now = ww_clock_now();
-    for (uint64_t asked = ++call->asked; call->answered != asked; sched_yield())
-        if (channel.state->has_failed)
-            return error_set(error, WW_ERROR_DEVICE, "the host's side of the GPU has ended");
+    channel.state->is_calling = true;
+    uint64_t asked = ++call->asked;
+    while (call->answered != asked && !channel.state->has_failed)
+        sched_yield();
+    channel.state->is_calling = false;
+    if (call->answered != asked)
+        return error_set(error, WW_ERROR_DEVICE, "the host's side of the GPU has ended");
     ww_clock_advance_to(call->now);
     if (!map_staging(call->staged))
         return error_no_memory(error);
