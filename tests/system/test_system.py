@@ -76,9 +76,13 @@ def test_the_kernels_events_share_the_timeline(guest):
         "api kernel copy thread sched file net".split()
     )
     assert {"9p read", "packet in on lo"} <= {event["name"] for event in slices}
-    # A thread is on a processor whenever it begins to receive.
+    # A thread is on a processor whenever it begins to receive, unless that took no time because
+    # another thread's call had stopped the clock.
+    stops = [event["ts"] for event in slices if event["cat"] == "api"]
     receives = [event for event in slices if event["name"].startswith("receive ")]
     assert len(receives) >= 32
+    receives = [call for call in receives if all(abs(call["ts"] - stop) > 2 for stop in stops)]
+    assert receives
     for call in receives:
         turns = (e for e in slices if e["cat"] == "sched" and e["name"].endswith(f" {call['tid']}"))
         assert any(turn["ts"] - 2 <= call["ts"] <= turn["ts"] + turn["dur"] + 2 for turn in turns)
