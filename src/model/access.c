@@ -28,25 +28,12 @@ static void cost_on_chip(const GpuDescription *gpu, const ProfileSite *source, S
 static double l1_cycles(const GpuDescription *gpu, const ProfileSite *source, const Site *site) {
     const RequestShape *shape = &site->shape;
     bool is_local = source->space == SITE_LOCAL; /* where each lane has a bank of its own */
-
     double conflicts = is_local ? 0 : shape->passes - shape->ideal_passes;
     double by_banks =
         shape->ideal_passes * PROFILE_LINE_BYTES / gpu->l1_bandwidth + conflicts * gpu->l1_line;
     double by_tags = (is_local ? shape->passes / 4 : shape->tag_passes) * gpu->l1_line;
     double filled = source->kind == STEP_LOAD ? site->l2_lines * model_constants.fill_cycles : 0;
     return fmax(fmax(by_banks, gpu->l1_request), by_tags) + filled;
-}
-
-/* The lines that the resident groups touch, and the range that they lie in. */
-typedef struct {
-    double bytes, room;
-} Target;
-
-static Target wave_target(const Launch *launch, const Stream *stream) {
-    if (!stream)
-        return (Target){INFINITY, INFINITY};
-    return (Target){stream_footprint(launch, stream, GRAIN_LINE, launch->wave),
-                    stream_room(launch, stream, launch->wave)};
 }
 
 /* Scattered stores into little memory meet in few parts of L2. The curve is that of an H100. */
@@ -87,43 +74,10 @@ static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
     }
     site->sm_cycles[MODEL_L2] =
         fmax(bytes, halves * PROFILE_LINE_BYTES / 2) / gpu->l2_sm_write_bandwidth;
-    if (kind == STEP_STORE) {
-
+    if (kind == STEP_STORE)
         site->gpu_cycles[MODEL_L2] =
             fmax(bytes / gpu->l2_write_bandwidth,
                  halves * store_crowding(launch, site->stream) / gpu->l2_random_writes);
-    }
-}
-
-/* Of the warps that race for a word, one wins each round. */
-static double attempts(const Launch *launch, const Site *site) {
-    if (!site->stream)
-        return 1;
-    double words = stream_footprint(launch, site->stream, GRAIN_WORD, launch->wave) / 4;
-    double rivals = site->shape.words * launch->warps_per_group * launch->wave / fmax(words, 1);
-    return 1 + model_constants.lost_races * fmax(rivals - 1, 0);
-}
-
-/* Each part of L2 does one update after another, and serves 512 bytes of a small range. */
-static void cost_atomic(const Launch *launch, const ProfileSite *source, Site *site) {
-    const double unit_bytes = 512;
-    const GpuDescription *gpu = launch->gpu;
-    const RequestShape *shape = &site->shape;
-    Target target = wave_target(launch, site->stream);
-    double units = fmax(fmin(target.bytes / PROFILE_LINE_BYTES,
-                             fmax(target.room / unit_bytes, fmin(2 * target.room / unit_bytes, 2))),
-                        1);
-    double per_update = shape->repeats > 1.5   ? gpu->atomic_same_address_lane
-                        : shape->sectors > 1.5 ? gpu->atomic_same_line / 4
-                                               : gpu->atomic_same_address;
-    if (source->floating && target.bytes < 2 * PROFILE_LINE_BYTES && shape->words < 2)
-        per_update *= 2; /* a float sum waits for the one before */
-    double everywhere = fmax(shape->lines / gpu->atomic_random,
-                             shape->updates * (PROFILE_SECTOR_BYTES / 4.0) / gpu->atomic_coalesced);
-    double crowded = hypot(shape->updates * per_update / units,
-                           everywhere * (source->returns ? model_constants.atomic_return : 1));
-    double hot = site->stream ? site->stream->profile->hottest * shape->updates * per_update : 0;
-    site->gpu_cycles[MODEL_ATOMICS] = fmax(crowded, hot);
 }
 
 static double cost_dram(Site *site) {
@@ -140,8 +94,8 @@ static double cost_local_dram(const Launch *launch, const ProfileSite *source, S
     const GpuDescription *gpu = launch->gpu;
     double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
                    launch->wave;
-    bool is_scattered = site->shape.passes > 2 * site->shape.ideal_passes,
-         reads = source->kind == STEP_LOAD;
+    bool is_scattered = site->shape.passes > 2 * site->shape.ideal_passes;
+    bool reads = source->kind == STEP_LOAD;
     double misses = is_scattered ? fmax(1 - gpu->l2_size * gpu->l2_full_hits / bytes, 0)
                                  : 1 - cache_survival(gpu, bytes);
     double moved =
@@ -154,24 +108,17 @@ static double cost_local_dram(const Launch *launch, const ProfileSite *source, S
 
 static void cost_global(const Launch *launch, const ProfileSite *source, Site *site) {
     const GpuDescription *gpu = launch->gpu;
-    site->sm_cycles[MODEL_L1] = l1_cycles(gpu, source, site);
+    site->sm_cycles[MODEL_L1] = source->texel ? 0 : l1_cycles(gpu, source, site);
     cost_l2(launch, source->kind, site);
     double dram_chance =
         source->space == SITE_LOCAL ? cost_local_dram(launch, source, site) : cost_dram(site);
     double l2_latency = source->kind == STEP_ATOMIC ? gpu->atomic_latency : gpu->l2_latency;
-    double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency),
-           misses = fmin(site->l1_miss_chance, 1);
+    double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency);
+    double misses = fmin(site->l1_miss_chance, 1);
     site->latency = gpu->l1_latency + misses * (l2_latency - gpu->l1_latency + in_dram) +
                     model_constants.pass_latency * fmax(site->sm_cycles[MODEL_L1] - 1, 0);
     site->spread =
         misses * (l2_latency * model_constants.l2_spread + in_dram * model_constants.dram_spread);
-    if (source->kind != STEP_ATOMIC)
-        return;
-    cost_atomic(launch, source, site);
-    double tries = source->retries ? attempts(launch, site) : 1;
-    site->gpu_cycles[MODEL_ATOMICS] *= tries;
-    site->sm_cycles[MODEL_L2] *= tries;
-    site->latency += (tries - 1) * gpu->atomic_latency;
 }
 
 void model_accesses(Launch *launch) {

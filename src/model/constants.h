@@ -8,7 +8,8 @@ typedef struct {
     double near_overlap;     /* those and the SM's memories */
     double resource_overlap; /* those and L2, DRAM and atomics */
     double latency_overlap;  /* those and latency */
-    double pipe_weight;      /* of that pipe, in the first */
+    double atomic_overlap;   /* few atomic units, and all of them */
+    double pipe_weight;      /* of the busiest pipe, in the first */
     double lockstep;         /* share of the overlap that a lone group loses to its barriers */
 
     /* Issue slots, with the moves that the back end adds. */
@@ -28,9 +29,7 @@ typedef struct {
     double fetch_cycles; /* for each instruction that an SM meets for the first time */
 
     /* Factors. */
-    double stalls; /* on the shorter of a region's issue time and its longest chain, added to the
-                      longer */
-
+    double stalls;        /* on the shorter of a region's issue time and its longest chain */
     double crowding;      /* on the other resident groups' work, for the pace of a long group */
     double ramp;          /* on one trip to memory, to fill and drain the GPU */
     double l2_spread;     /* on L2's latency, for the slowest of e times as many lines */

@@ -89,7 +89,7 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
     }
     if (step->kind == STEP_BARRIER)
         demand->sm[MODEL_BARRIERS] +=
-            runs * gpu->barrier_per_warp * fmax(2 / launch->warps_per_group, 1);
+            runs * gpu->barrier_per_warp * hypot(1, 2 / launch->warps_per_group);
     double slots = step->kind == STEP_COMPUTE ? issue_slots(pipes[step->operation]) : 1;
     demand->sm[MODEL_ISSUE] += instructions * slots / gpu->device_schedulers;
     return instructions;

@@ -84,6 +84,9 @@ void cache_use(ModelCache *cache, const GpuDescription *gpu, const CachedRange *
 /* access.c: the cycles and latency of each site's request. */
 void model_accesses(Launch *launch);
 
+/* atomics.c: adds their contention to that. */
+void model_atomics(Launch *launch);
+
 /* demand.c: adds a step, whose block has `runs` runs, to `demand`. Returns their machine
  * instructions. */
 double step_demand(const Launch *launch, const ProfileStep *step, double runs, Demand *demand);
@@ -98,7 +101,9 @@ void model_demand(Launch *launch);
 bool model_latency(Launch *launch);
 double launch_loop_entries(const Launch *launch, uint32_t header);
 
-/* waves.c: the launch's cycles, with each resource's time divided by speedups[resource]. */
+/* waves.c: (a^p + b^p)^(1/p), for times that partly overlap. */
+double model_norm(double a, double b, double exponent);
+/* The launch's cycles, with each resource's time divided by speedups[resource]. */
 typedef struct {
     double cycles, even_cycles;
     double alone[MODEL_RESOURCE_COUNT];

@@ -111,6 +111,7 @@ ww_status model_predict(const KernelProfile *profile, const GpuDescription *gpu,
     model_l1(&launch);
     model_l2(&launch, cache);
     model_accesses(&launch);
+    model_atomics(&launch);
     model_demand(&launch);
     bool done = model_latency(&launch);
     if (done) {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static double norm(double a, double b, double exponent) {
+double model_norm(double a, double b, double exponent) {
     double larger = fmax(a, b), ratio = larger > 0 ? fmin(a, b) / larger : 0;
     return ratio < 0.02 && exponent > 2 ? larger
                                         : larger * pow(1 + pow(ratio, exponent), 1 / exponent);
@@ -21,8 +21,8 @@ typedef struct {
 
 static void find_busy_cycles(const Launch *launch, const double *speedups, Wave wave,
                              double *busy) {
-    double warps = wave.resident * launch->warps_per_group,
-           schedulers = launch->gpu->device_schedulers;
+    double warps = wave.resident * launch->warps_per_group;
+    double schedulers = launch->gpu->device_schedulers;
     double uneven = ceil(warps / schedulers) * schedulers / warps;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++) {
         double on_sm =
@@ -37,36 +37,39 @@ static double overlap(const Launch *launch, double resident, double exponent) {
     return 1 / (1 / exponent + lockstep * (1 - 1 / exponent));
 }
 
-static double wave_cycles(const Launch *launch, const double *speedups, Wave wave, double latency,
-                          double *busy) {
-    find_busy_cycles(launch, speedups, wave, busy);
-    /* Arithmetic shares the issue slots, L1 and shared memory share their banks, and what goes to
-       DRAM has gone through L2. */
+/* FP32 is as wide as the schedulers, so it is left out of their norm. */
+static double compute_cycles(const double *busy) {
     double pipe = 0;
     for (int r = MODEL_FP64; r <= MODEL_TENSOR; r++)
         pipe = fmax(pipe, busy[r]);
-    double compute =
-        norm(busy[MODEL_ISSUE], pipe * model_constants.pipe_weight, model_constants.pipe_overlap);
-    compute = fmax(compute, fmax(pipe, busy[MODEL_FP32]));
+    double mixed = model_norm(busy[MODEL_ISSUE], pipe * model_constants.pipe_weight,
+                              model_constants.pipe_overlap);
+    return fmax(mixed, fmax(pipe, busy[MODEL_FP32]));
+}
+
+/* L1 and shared memory share their banks. */
+static double wave_cycles(const Launch *launch, double resident, double latency,
+                          const double *busy) {
+    const ModelConstants *k = &model_constants;
+    double compute = compute_cycles(busy);
     double near =
         fmax(busy[MODEL_SHARED] + busy[MODEL_L1], fmax(busy[MODEL_CONSTANT], busy[MODEL_BARRIERS]));
     double far = fmax(fmax(busy[MODEL_L2], busy[MODEL_ATOMICS]), busy[MODEL_DRAM]);
-    double exponent = overlap(launch, wave.resident, model_constants.resource_overlap);
-    double throughput =
-        norm(norm(compute, near, overlap(launch, wave.resident, model_constants.near_overlap)), far,
-             exponent);
+    double on_sm = model_norm(compute, near, overlap(launch, resident, k->near_overlap));
+    double throughput = model_norm(on_sm, far, overlap(launch, resident, k->resource_overlap));
     /* A warp does not queue behind itself. */
     double own =
-        compute / ceil(wave.resident * launch->warps_per_group / launch->gpu->device_schedulers);
-    double blended = norm(fmax(latency - own, 0), throughput,
-                          overlap(launch, wave.resident, model_constants.latency_overlap));
+        compute / ceil(resident * launch->warps_per_group / launch->gpu->device_schedulers);
+    double blended = model_norm(fmax(latency - own, 0), throughput,
+                                overlap(launch, resident, k->latency_overlap));
     return fmax(fmax(blended, latency), busy[MODEL_DISPATCH]);
 }
 
 static void add_waves(const Launch *launch, const double *speedups, Wave wave, double count,
                       double latency, Schedule *schedule) {
     double busy[MODEL_RESOURCE_COUNT];
-    double cycles = wave_cycles(launch, speedups, wave, latency, busy);
+    find_busy_cycles(launch, speedups, wave, busy);
+    double cycles = wave_cycles(launch, wave.resident, latency, busy);
     busy[MODEL_LATENCY] = latency;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++)
         schedule->alone[r] += count * busy[r];
@@ -126,7 +129,12 @@ Schedule model_waves(const Launch *launch, const double *speedups) {
                   lifetime + turnaround, &schedule);
     double rest = launch->groups_per_sm - full * launch->resident;
     Wave last = {rest, busiest_load(launch, rest), launch->groups - full * launch->wave};
+    double before = schedule.cycles;
     add_waves(launch, speedups, last, 1, lifetime, &schedule);
+    /* Uneven groups soon fall out of step, and then the last wave is no slower than its share. */
+    double mixed = full > 0 ? fmin(launch->profile->balance.deviation * full, 1) : 0;
+    schedule.cycles +=
+        mixed * (before * launch->groups / fmax(full * launch->wave, 1) - schedule.cycles);
     double ramp = ramp_cycles(launch, lifetime), longest = launch->profile->balance.longest;
     schedule.even_cycles =
         ramp + schedule.cycles * launch->groups / (launch->groups_per_sm * launch->gpu->device_sms);

@@ -61,6 +61,17 @@ unsigned facts_zero_bits(const KernelFacts *facts, const PtxOperand *operand) {
     }
 }
 
+bool facts_is_image_routine(const PtxFunction *function) {
+    static const char prefix[] = "__warpwise_image_";
+    return strncmp(function->name, prefix, strlen(prefix)) == 0;
+}
+
+bool facts_in_image_routine(const KernelFacts *facts, uint32_t instruction) {
+    const PtxKernel *kernel = facts->kernel;
+    return facts_is_image_routine(
+        kernel->routines[kernel->blocks[facts->block_of[instruction]].routine].function);
+}
+
 unsigned facts_words(const KernelFacts *facts, uint32_t instruction) {
     const PtxInstruction *at = &facts->kernel->instructions[instruction];
     bool is_wide = ptx_type_bits(at->types[0]) == 64 || strstr(at->form->name, "_wide_");

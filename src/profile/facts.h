@@ -45,6 +45,10 @@ bool facts_invariant(const KernelFacts *facts, uint32_t instruction, const PtxOp
 PtxSpace facts_space(const KernelFacts *facts, const PtxInstruction *instruction);
 unsigned facts_zero_bits(const KernelFacts *facts, const PtxOperand *operand);
 
+/* Our OpenCL library reads and writes images in routines, which stand for the texture unit. */
+bool facts_is_image_routine(const PtxFunction *function);
+bool facts_in_image_routine(const KernelFacts *facts, uint32_t instruction);
+
 /* The width in which an integer instruction is really done: 1 or 2 words. */
 unsigned facts_words(const KernelFacts *facts, uint32_t instruction);
 

@@ -124,13 +124,14 @@ static void classify_atomic(const Builder *builder, const PtxInstruction *atomic
     bool is_read = atomic->result_count && value_of(atomic->results) != PROFILE_NONE &&
                    facts->registers[atomic->results->index].uses;
     int64_t addend;
-    bool counts = strstr(atomic->form->name, "_add") &&
+    bool counts = strstr(atomic->form->name, "_add") && atomic->source_count > 1 &&
                   facts_constant(facts, &atomic->sources[1], &addend) && addend == 1 && !is_read;
     site->retries =
         form == PTX_FORM_atom_cas && builder->kernel->blocks[site->block].loop != PTX_NO_INDEX;
     site->returns = is_read;
     site->floating = !is_integer(atomic->types[0]);
-    site->emulated = site->space == SITE_SHARED && !is_word && !exchanges;
+    site->emulated = site->space == SITE_SHARED && !is_word && !exchanges &&
+                     !strstr(atomic->form->name, "mbarrier");
     site->aggregated =
         is_integer(atomic->types[0]) && !exchanges && !wraps && !site->emulated &&
         (!varies(builder, atomic->sources) || (site->space == SITE_SHARED && counts));
@@ -149,26 +150,46 @@ static SiteSpace access_space(const Builder *builder, const PtxInstruction *acce
     PtxSpace space = facts_space(facts, access);
     bool is_argument = space == PTX_SPACE_CONST && builder->lowering.api == GPU_API_OPENCL &&
                        facts->registers[access->sources->index].points_to != PTX_SPACE_CONST;
-    return is_argument || access->form->cost == COST_ASYNC_COPY ? SITE_GLOBAL
-                                                                : lower_site_space(space);
+    return is_argument || access->form->cost == COST_ASYNC_COPY ||
+                   access->form->cost == COST_TEXTURE
+               ? SITE_GLOBAL
+               : lower_site_space(space);
+}
+
+static bool has_loaded_address(const Builder *builder, const PtxInstruction *access) {
+    PtxCost cost = access->form->cost;
+    bool loaded = false;
+    for (unsigned i = 0; i < access->source_count; i++)
+        if (access->sources[i].is_address || (cost == COST_TEXTURE && access->result_count))
+            loaded |= is_loaded(builder, &access->sources[i]);
+    return loaded;
+}
+
+static StepKind access_kind(const PtxInstruction *access) {
+    switch (access->form->cost) {
+    case COST_ATOMIC: return STEP_ATOMIC;
+    case COST_ASYNC_COPY: return access->spaces[0] == PTX_SPACE_GLOBAL ? STEP_STORE : STEP_LOAD;
+    default: return access->result_count ? STEP_LOAD : STEP_STORE;
+    }
 }
 
 static bool push_access(Builder *builder, uint32_t index, ProfileStep step) {
     const PtxInstruction *access = &builder->kernel->instructions[index];
     const KernelFacts *facts = &builder->lowering.facts;
     PtxCost cost = access->form->cost;
-    bool is_copy = cost == COST_ASYNC_COPY;
+
     unsigned bytes = builder->foldings[index].merged_bytes;
     ProfileSite site = {
-        .kind = cost == COST_STORE || (is_copy && access->spaces[0] == PTX_SPACE_GLOBAL)
-                    ? STEP_STORE
-                : cost == COST_ATOMIC ? STEP_ATOMIC
-                                      : STEP_LOAD,
+        .kind = access_kind(access),
         .space = access_space(builder, access),
         .skips_l1 = (access->modifiers & PTX_CACHE_L2_ONLY) ||
                     (access->order != PTX_ORDER_WEAK && access->scope != PTX_SCOPE_CTA),
-        .indirect = is_loaded(builder, &access->sources[is_copy]),
-        .bytes = (uint16_t)(bytes ? bytes : ptx_type_bits(access->types[0]) / 8 * access->vector),
+        .texel = cost == COST_TEXTURE || facts_in_image_routine(facts, index),
+        .indirect = has_loaded_address(builder, access),
+        .bytes = (uint16_t)(bytes ? bytes
+                            : cost == COST_TEXTURE
+                                ? 1
+                                : ptx_type_bits(access->types[0]) / 8 * access->vector),
         .block = facts->block_of[index],
         .line = step.line,
     };
@@ -177,7 +198,8 @@ static bool push_access(Builder *builder, uint32_t index, ProfileStep step) {
     builder->follows_data |= site.indirect;
     step.kind = site.kind;
     step.count = 1;
-    step.ordered = !(access->modifiers & PTX_NC) && access->spaces[0] != PTX_SPACE_CONST;
+    step.ordered =
+        !site.texel && !(access->modifiers & PTX_NC) && access->spaces[0] != PTX_SPACE_CONST;
     step.site = builder->site_of[index] = (uint32_t)builder->sites.count;
     return vector_push(&builder->sites, site) && vector_push(&builder->steps, step);
 }
@@ -189,22 +211,9 @@ static bool is_constant_operand(const Builder *builder, const PtxInstruction *ac
            (space == PTX_SPACE_CONST && access->sources->kind != PTX_OPERAND_REGISTER);
 }
 
-static bool is_image_routine(const PtxFunction *function) {
-    static const char prefix[] = "__warpwise_image_";
-    return strncmp(function->name, prefix, strlen(prefix)) == 0;
-}
-
-/* Images are decoded by routines here, and by the texture unit on a GPU. */
-static bool is_texture_work(const Builder *builder, uint32_t index) {
-    const PtxKernel *kernel = builder->kernel;
-    const PtxBlock *block = &kernel->blocks[builder->lowering.facts.block_of[index]];
-    return is_image_routine(kernel->routines[block->routine].function) &&
-           kernel->instructions[index].spaces[0] != PTX_SPACE_GLOBAL;
-}
-
 static bool calls_image_routine(const Builder *builder, const PtxInstruction *call) {
     return call->form->cost == COST_CALL && call->sources->kind == PTX_OPERAND_FUNCTION &&
-           is_image_routine(&builder->kernel->module->functions[call->sources->index]);
+           facts_is_image_routine(&builder->kernel->module->functions[call->sources->index]);
 }
 
 static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
@@ -225,8 +234,12 @@ static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
         step.count = 1;
         return vector_push(&builder->steps, step);
     }
+    const Selection texture = {.runs = {{GPU_OP_texture, 1}}};
     if (calls_image_routine(builder, instruction))
-        return push_selection(builder, step, (Selection){.runs = {{GPU_OP_texture, 1}}});
+        return push_selection(builder, step, texture);
+    if (cost == COST_TEXTURE)
+        return push_access(builder, index, step) &&
+               push_selection(builder, following(step, step.result), texture);
     builder->follows_data |= is_loaded(builder, &instruction->guard) ||
                              (cost == COST_BRANCH && instruction->source_count &&
                               is_loaded(builder, instruction->sources));
@@ -248,9 +261,11 @@ static bool lower_instruction(Builder *builder, uint32_t index) {
     ProfileStep step = free_step(builder, instruction);
     if (folding->merged_into < index && step.result != PROFILE_NONE)
         step.sources[0] = value_of(builder->kernel->instructions[folding->merged_into].results);
-    bool done = folding->vanishes || is_texture_work(builder, index)
-                    ? vector_push(&builder->steps, step)
-                    : push_operation(builder, index, step);
+    /* Images are decoded by routines here, and by the texture unit on a GPU. */
+    bool is_texture_work = facts_in_image_routine(&builder->lowering.facts, index) &&
+                           instruction->spaces[0] != PTX_SPACE_GLOBAL;
+    bool done = folding->vanishes || is_texture_work ? vector_push(&builder->steps, step)
+                                                     : push_operation(builder, index, step);
     for (unsigned i = 1; done && i < instruction->result_count; i++) {
         ProfileStep copy = following(step, step.result);
         copy.result = value_of(&instruction->results[i]);

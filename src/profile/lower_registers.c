@@ -76,6 +76,8 @@ uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch) {
     uint32_t live = 0, most = 0, loads = 0;
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {
         live += (uint32_t)changes[i];
+        if (facts_in_image_routine(facts, i))
+            continue;
         most = MAX(most, live + temporaries(lowering, i));
         loads += kernel->instructions[i].form->cost == COST_LOAD;
     }

@@ -56,6 +56,7 @@ typedef struct {
     StepKind kind;
     SiteSpace space;
     bool skips_l1;
+    bool texel;             /* goes through the texture unit, whose own step has the cost in L1 */
     bool indirect;          /* its address depends on loaded data */
     bool aggregated;        /* an atomic that the compiler does once for the warp */
     bool emulated;          /* an atomic that is a compare-and-swap loop in shared memory */

@@ -1,0 +1,75 @@
+/* Global atomics. L2 has many units for them, and each does one update after another. */
+#include "model/launch.h"
+
+#include <math.h>
+
+/* Of the warps that race for a word, one wins each round. */
+static double attempts(const Launch *launch, const Site *site) {
+    if (!site->stream)
+        return 1;
+    double words = stream_footprint(launch, site->stream, GRAIN_WORD, launch->wave) / 4;
+    double rivals = site->shape.words * launch->warps_per_group * launch->wave / fmax(words, 1);
+    return 1 + model_constants.lost_races * fmax(rivals - 1, 0);
+}
+
+/* The units that the resident groups reach: two for the first KiB, and then one for each
+   512 bytes. */
+static double units_reached(const Launch *launch, const Stream *stream) {
+    const double unit_bytes = 512;
+    double lines = stream_footprint(launch, stream, GRAIN_LINE, launch->wave) / PROFILE_LINE_BYTES;
+    double spans = stream_room(launch, stream, launch->wave) / unit_bytes;
+    return fmax(fmin(lines, fmax(spans, fmin(2 * spans, 2))), 1);
+}
+
+/* What a request costs the busiest unit of its stream. */
+static double busiest_unit_cycles(const Launch *launch, const ProfileSite *source,
+                                  const Site *site) {
+    const GpuDescription *gpu = launch->gpu;
+    const RequestShape *shape = &site->shape;
+    const StreamProfile *stream = site->stream->profile;
+    double per_update = shape->repeats > 1.5   ? gpu->atomic_same_address_lane
+                        : shape->sectors > 1.5 ? gpu->atomic_same_line / 4
+                                               : gpu->atomic_same_address;
+    if (source->floating && stream->end - stream->start <= sizeof(double))
+        per_update *= 2; /* a sum waits for the one before */
+    return shape->updates * per_update *
+           fmax(1 / units_reached(launch, site->stream), stream->hottest);
+}
+
+/* What it costs all units together. */
+static double spread_cycles(const GpuDescription *gpu, const ProfileSite *source,
+                            const Site *site) {
+    double words = site->shape.updates * PROFILE_SECTOR_BYTES / 4;
+    return fmax(site->shape.lines / gpu->atomic_random, words / gpu->atomic_coalesced) *
+           (source->returns ? model_constants.atomic_return : 1);
+}
+
+static bool is_global_atomic(const Launch *launch, uint32_t site) {
+    return launch->code->sites[site].kind == STEP_ATOMIC && launch->sites[site].shape.sectors > 0;
+}
+
+void model_atomics(Launch *launch) {
+    double by_stream[MAX_STREAMS] = {0}, busiest = 0, spread = 0, all = 0;
+    for (uint32_t i = 0; i < launch->code->site_count; i++) {
+        const ProfileSite *source = &launch->code->sites[i];
+        Site *site = &launch->sites[i];
+        if (!is_global_atomic(launch, i))
+            continue;
+        double tries = source->retries ? attempts(launch, site) : 1;
+        double everywhere = tries * spread_cycles(launch->gpu, source, site);
+        double here = site->stream ? tries * busiest_unit_cycles(launch, source, site) : 0;
+        if (site->stream)
+            busiest =
+                fmax(busiest, by_stream[site->stream - launch->streams] += site->requests * here);
+        spread += site->requests * everywhere;
+        all += site->requests * (here + everywhere);
+        site->gpu_cycles[MODEL_ATOMICS] = here + everywhere;
+        site->sm_cycles[MODEL_L2] *= tries;
+        site->latency += (tries - 1) * launch->gpu->atomic_latency;
+    }
+    /* Different buffers crowd different units, so their times do not add up. */
+    for (uint32_t i = 0; all > 0 && i < launch->code->site_count; i++)
+        if (is_global_atomic(launch, i))
+            launch->sites[i].gpu_cycles[MODEL_ATOMICS] *=
+                model_norm(busiest, spread, model_constants.atomic_overlap) / all;
+}
