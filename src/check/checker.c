@@ -186,6 +186,10 @@ ww_status checker_begin(Checker *checker, const PtxKernel *kernel, VmLaunch *lau
     return WW_OK;
 }
 
+void checker_renew(Checker *checker, uint64_t address, uint64_t bytes) {
+    shadow_clear(checker->shadow, &checker->global, address, bytes);
+}
+
 CheckerReport checker_end(Checker *checker) {
     findings_finish(checker);
     shadow_forget(checker->shadow, &checker->global);

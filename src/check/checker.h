@@ -29,6 +29,8 @@ void checker_free(Checker *checker);
    order of the accesses. */
 ww_status checker_begin(Checker *checker, const PtxKernel *kernel, VmLaunch *launch,
                         ww_error *error);
+/* A thread has allocated this global memory, so accesses by its earlier owners do not count. */
+void checker_renew(Checker *checker, uint64_t address, uint64_t bytes);
 /* The report is valid until the next launch. */
 CheckerReport checker_end(Checker *checker);
 

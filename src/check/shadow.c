@@ -1,8 +1,10 @@
 #include "check/shadow.h"
 
 #include "base/random.h"
+#include "base/util.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { WORD_BYTES = 4, BUCKETS = 1 << 17 };
 
@@ -76,7 +78,18 @@ static ShadowPage *find(Shadow *shadow, ShadowSpace *space, uint64_t number) {
         if (page->number == number && page->space == space)
             return page;
     }
-    return add(shadow, space, number);
+    return NULL;
+}
+
+void shadow_clear(Shadow *shadow, ShadowSpace *space, uint64_t address, uint64_t bytes) {
+    for (uint64_t step; bytes > 0; address += step, bytes -= step) {
+        uint64_t offset = address % SHADOW_PAGE_BYTES;
+        step = MIN(bytes, SHADOW_PAGE_BYTES - offset);
+        ShadowPage *page = find(shadow, space, address / SHADOW_PAGE_BYTES);
+        if (page)
+            memset(page->cells + offset / page->cell_bytes, 0,
+                   ceil_div(step, page->cell_bytes) * sizeof(Cell));
+    }
 }
 
 static bool split_into_bytes(Shadow *shadow, ShadowPage *page) {
@@ -107,6 +120,8 @@ static void keep_within_budget(Shadow *shadow, const ShadowPage *spared) {
 ShadowPage *shadow_page(Shadow *shadow, ShadowSpace *space, uint64_t address,
                         unsigned access_bytes) {
     ShadowPage *page = find(shadow, space, address / SHADOW_PAGE_BYTES);
+    if (!page)
+        page = add(shadow, space, address / SHADOW_PAGE_BYTES);
     if (!page || (access_bytes < page->cell_bytes && !split_into_bytes(shadow, page)))
         return NULL;
     TAILQ_REMOVE(&shadow->by_use, page, by_use);

@@ -50,6 +50,8 @@ void shadow_free(Shadow *shadow);
 ShadowPage *shadow_page(Shadow *shadow, ShadowSpace *space, uint64_t address,
                         unsigned access_bytes);
 void shadow_forget(Shadow *shadow, ShadowSpace *space);
+/* Forgets only a range, which starts at a whole word. */
+void shadow_clear(Shadow *shadow, ShadowSpace *space, uint64_t address, uint64_t bytes);
 
 /* Whether a page has been forgotten for lack of room since the last call. */
 bool shadow_overflowed(Shadow *shadow);

@@ -27,6 +27,11 @@ void checks_note_freed(const void *pointer, uint64_t bytes) {
     written_clear(&written, (uintptr_t)pointer, bytes);
 }
 
+void checks_note_allocated(uint64_t address, uint64_t bytes) {
+    if (checker)
+        checker_renew(checker, address, bytes);
+}
+
 ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error) {
     return checker ? checker_begin(checker, request->kernel->ptx, launch, error) : WW_OK;
 }

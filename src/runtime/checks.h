@@ -10,6 +10,8 @@ ww_status checks_start(ww_error *error);
 
 void checks_note_written(const void *pointer, uint64_t bytes);
 void checks_note_freed(const void *pointer, uint64_t bytes);
+/* By malloc in a kernel. */
+void checks_note_allocated(uint64_t address, uint64_t bytes);
 
 /* Bracket the run of a launch; the second reports. The caller holds the device lock. */
 ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error);

@@ -1,6 +1,7 @@
 #include "runtime/host_functions.h"
 
 #include "base/vector.h"
+#include "runtime/checks.h"
 #include "runtime/format.h"
 #include "runtime/heap.h"
 #include "runtime/state.h"
@@ -86,6 +87,8 @@ static uint64_t call_malloc(void *context, VmThread *thread, const uint64_t *arg
     (void)thread;
     pthread_mutex_lock(&call_lock);
     uint64_t address = heap_allocate(arguments[0]);
+    if (address)
+        checks_note_allocated(address, arguments[0]);
     if (address && !context)
         (void)vector_push(&trial_blocks, address);
     pthread_mutex_unlock(&call_lock);

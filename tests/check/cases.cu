@@ -178,6 +178,14 @@ KERNEL(one_grid_sync_short) {
     cg::this_grid().sync();
 }
 
+KERNEL(reused_heap_block) {
+    int count = 3 + zeros[ID], *own = (int *)malloc(count * sizeof(int));
+    for (int i = 0; i < count; i++)
+        own[i] = ID + i;
+    fresh[ID] = own[ID % count];
+    free(own);
+}
+
 KERNEL(unwritten_global) {
     zeros[ID] = fresh[ID]; // unwritten
 }
@@ -213,6 +221,7 @@ int main() {
                         message,
                         written_after_the_flag,
                         one_grid_sync_short,
+                        reused_heap_block,
                         unwritten_global,
                         unwritten_shared}) {
         int *zeros, *fresh;
