@@ -63,6 +63,11 @@ static const char *read_number(const char *start, Token *token) {
     return skip_name(start);
 }
 
+/* << >> && || <= >= == != have two characters. */
+static unsigned symbol_length(const char *c) {
+    return (c[1] == c[0] && strchr("<>&|", c[0])) || (c[1] == '=' && strchr("<>=!", c[0])) ? 2 : 1;
+}
+
 Token lexer_next(Lexer *lexer) {
     skip_blanks_and_comments(lexer);
     const char *start = lexer->cursor, *end = start;
@@ -82,7 +87,7 @@ Token lexer_next(Lexer *lexer) {
         token.kind = *end == '"' ? TOKEN_STRING : TOKEN_INVALID;
     } else if (*start) {
         token.kind = TOKEN_SYMBOL;
-        end += (*start == '<' || *start == '>') && start[1] == *start ? 2 : 1;
+        end += symbol_length(start);
     }
     token.text = start;
     token.length = (uint32_t)(end - start);

@@ -13,7 +13,7 @@ typedef enum {
     TOKEN_F32,     /* 0f3F800000 */
     TOKEN_F64,     /* 0d3FF0000000000000 or 1.0 */
     TOKEN_STRING,  /* the text leaves out the quotes */
-    TOKEN_SYMBOL,  /* one character, << or >> */
+    TOKEN_SYMBOL,  /* one character, or an operator of two */
     TOKEN_INVALID,
 } TokenKind;
 

@@ -139,11 +139,15 @@ static void store_initial(Parser *p, uint64_t offset, int64_t value, unsigned by
     memcpy(p->initial.items + offset, &value, MIN(bytes, sizeof value));
 }
 
-/* scalar: constant | address | byte-mask "(" address ")" */
+static bool at_address(const Parser *p) {
+    return p->token.kind == TOKEN_NAME && !token_equals(&p->token, "WARP_SZ");
+}
+
+/* scalar: constant | address | byte-mask "(" (constant | address) ")" */
 static void parse_initial_scalar(Parser *p, PtxType type, uint64_t offset) {
     PtxOperand value = {0};
     Token after = parser_peek(p);
-    if (p->token.kind == TOKEN_NAME && !token_equals(&p->token, "WARP_SZ")) {
+    if (at_address(p)) {
         if (type_bytes(type) != 8)
             parser_fail(p, WW_ERROR_INPUT, "an address needs a 64-bit element");
         PtxRelocation relocation = {offset, parse_address_value(p), -1};
@@ -151,8 +155,12 @@ static void parse_initial_scalar(Parser *p, PtxType type, uint64_t offset) {
     } else if (p->token.kind == TOKEN_INTEGER && p->token.bits && token_equals(&after, "(")) {
         int byte = __builtin_ctzll(parser_advance(p).bits) / 8;
         parser_expect(p, '(');
-        PtxRelocation relocation = {offset, parse_address_value(p), byte};
-        parser_push(p, &p->relocations, relocation);
+        if (at_address(p)) {
+            PtxRelocation relocation = {offset, parse_address_value(p), byte};
+            parser_push(p, &p->relocations, relocation);
+        } else {
+            value.value = parse_constant(p).value >> 8 * byte & 0xff;
+        }
         parser_expect(p, ')');
     } else {
         value = parse_constant(p);

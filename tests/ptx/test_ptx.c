@@ -4,6 +4,8 @@
 #include "support/test.h"
 #include "vm/vm.h"
 
+#include <stdio.h>
+
 #define HEAD ".version 8.5\n.target sm_90, texmode_independent\n.address_size 64\n"
 #define BODY(text)                                                                                 \
     HEAD ".entry k() {\n.reg .b32 %r<4>; .reg .f32 %f<4>; .reg .pred %p;\n" text "\n}"
@@ -47,6 +49,50 @@ TEST_CASE(declarations_are_laid_out) {
     assert_true(text->is_managed && text->size == 3 && text->initial_size == 2);
     assert_false(module->functions[ptx_find_function(module, "vprintf")].is_defined);
     ptx_module_free(module);
+}
+
+/* The answers are those of ptxas 13.0. */
+TEST_CASE(constant_expressions_know_their_signedness) {
+    static const struct {
+        const char *text;
+        int64_t value;
+    } cases[] = {
+        {"~0 >> 1", INT64_MAX},
+        {"-8 >> 1", -4},
+        {"-8U >> 1", INT64_MAX - 3},
+        {"-8 >> 1U", -4},
+        {"0xFFFFFFFFFFFFFFF0 >> 4", INT64_MAX / 8},
+        {"-9 / 2", -4},
+        {"-9 / 2U", INT64_MAX - 4},
+        {"-9 % 4", 3},
+        {"(-9 % 4) - 4 >> 1", INT64_MAX},
+        {"(-8 & -1) >> 1", -4},
+        {"(1U - 9) >> 1", INT64_MAX - 3},
+        {"(!0U - 9) >> 1", -4},
+        {"(-1 << 1U) >> 1", -1},
+        {"1 << 65", 2},
+        {"(.u64)-8 >> 1", INT64_MAX - 3},
+        {"(.s64)~7 >> 1", -4},
+        {"-1 < 0", 1},
+        {"-1 < 0U", 0},
+        {"2 <= 2", 1},
+        {"3 >= 4", 0},
+        {"1 != 1", 0},
+        {"1 | 2 == 2", 1},
+        {"2 && 3", 1},
+        {"0 || 0", 0},
+        {"0 ? 1 : 0 ? 2 : 3", 3},
+        {"(1 ? -8 : 6U) >> 1", -4},
+        {"0xFF00(0x1234)", 0x12},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[200];
+        snprintf(text, sizeof text, HEAD ".global .u64 v = %s;", cases[i].text);
+        PtxModule *module = parse((const char *[]){text}, 1);
+        if (memcmp(module->variables[0].initial, &cases[i].value, sizeof(int64_t)) != 0)
+            fail_msg("%s has the wrong value", cases[i].text);
+        ptx_module_free(module);
+    }
 }
 
 TEST_CASE(blocks_come_in_reconvergence_order) {
@@ -155,6 +201,7 @@ TEST_CASE(damaged_text_is_refused_or_lowered) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(declarations_are_laid_out),
+        cmocka_unit_test(constant_expressions_know_their_signedness),
         cmocka_unit_test(blocks_come_in_reconvergence_order),
         cmocka_unit_test(texts_link_by_their_visible_names),
         cmocka_unit_test(errors_name_the_line_and_the_cause),
