@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-enum { UNIT = 16 };
+enum { UNIT = 16, DEFAULT_LIMIT = 8 * 1024 * 1024 };
 
-static _Atomic uint64_t limit = 8 * 1024 * 1024;
+static _Atomic uint64_t limit = DEFAULT_LIMIT;
 
 static struct {
     uint64_t base, held;
@@ -19,7 +19,29 @@ static struct {
 } heap;
 
 uint64_t ww_rt_heap_limit(void) { return limit; }
-void ww_rt_set_heap_limit(uint64_t bytes) { limit = bytes; }
+
+/* The next malloc makes a new one. The caller holds the device lock, so no kernel is running. */
+static void discard_heap(void) {
+    if (heap.base)
+        buffer_free((void *)heap.base);
+    free(heap.shortfalls);
+    heap = (__typeof__(heap)){0};
+}
+
+bool ww_rt_set_heap_limit(uint64_t bytes) {
+    RT_LOCK(device_lock);
+    if (heap.held)
+        return bytes == limit;
+    discard_heap();
+    limit = bytes;
+    return true;
+}
+
+void ww_rt_reset_heap(void) {
+    RT_LOCK(device_lock);
+    discard_heap();
+    limit = DEFAULT_LIMIT;
+}
 
 static unsigned height_for(uint64_t bytes) {
     unsigned height = 1;

@@ -39,6 +39,9 @@ WW_API void ww_rt_use_memory(void *base, uint64_t size);
 
 /* The limit on what kernels hold from malloc; it starts at 8 MiB. */
 WW_API uint64_t ww_rt_heap_limit(void);
-WW_API void ww_rt_set_heap_limit(uint64_t bytes);
+/* False if it cannot change, because kernels hold blocks. */
+WW_API bool ww_rt_set_heap_limit(uint64_t bytes);
+/* Frees all that kernels hold, and restores the first limit. */
+WW_API void ww_rt_reset_heap(void);
 
 #endif

@@ -7,6 +7,8 @@
 
 CUDA_API cuCtxCreate_v2(Context **handle, unsigned flags, int device);
 CUDA_API cuCtxDestroy_v2(Context *context);
+CUDA_API cuCtxSetLimit(int limit, size_t value);
+CUDA_API cuMemAdvise(const void *pointer, size_t bytes, int advice, int device);
 CUDA_API cuMemFree_v2(void *pointer);
 CUDA_API cuMemcpyDtoH_v2(void *to, const void *from, size_t bytes);
 CUDA_API cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes);
@@ -83,6 +85,48 @@ static void a_failed_load_fills_the_log(void **state) {
     cuCtxDestroy_v2(o.context);
 }
 
+static const char TAKE[] =
+    ".version 8.0\n.target sm_75\n.address_size 64\n"
+    ".extern .func (.param .b64 block) malloc(.param .b64 size);\n"
+    ".entry take(.param .u64 out, .param .u32 megabytes) {\n"
+    "  .reg .u64 a; .reg .u32 v; .param .b64 size; .param .b64 block;\n"
+    "  ld.param.u32 v, [megabytes]; mul.wide.u32 a, v, 1 << 20; st.param.b64 [size], a;\n"
+    "  call (block), malloc, (size); ld.param.b64 a, [block]; set.ne.u32.u64 v, a, 0;\n"
+    "  ld.param.u64 a, [out]; and.b32 v, v, 1; st.global.u32 [a], v; ret;\n}";
+
+/* With this kernel, `store` says whether malloc gave that many MiB. It never frees them. */
+static bool create_taker(Objects *o) {
+    return create(o) && !cuModuleLoadDataEx(&o->module, TAKE, 0, NULL, NULL) &&
+           !cuModuleGetFunction(&o->kernel, o->module, "take");
+}
+
+TEST_CASE(the_kernels_heap_goes_with_the_last_context) {
+    Objects o = {0};
+    require(create_taker(&o));
+    assert_int_equal(store(&o, o.memory, 8), true);
+    cuCtxDestroy_v2(o.context);
+
+    require(create_taker(&o));
+    assert_int_equal(store(&o, o.memory, 8), true);
+    assert_int_equal(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 64 << 20), CUDA_ERROR_INVALID_VALUE);
+    cuCtxDestroy_v2(o.context);
+
+    require(create_taker(&o));
+    assert_int_equal(cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, 64 << 20), CUDA_SUCCESS);
+    assert_int_equal(store(&o, o.memory, 32), true);
+    cuCtxDestroy_v2(o.context);
+}
+
+TEST_CASE(some_advice_ignores_its_device) {
+    Objects o = {0};
+    void *managed = NULL;
+    require(create(&o) && !cuMemAllocManaged(&managed, 64, CU_MEM_ATTACH_GLOBAL));
+    assert_int_equal(cuMemAdvise(managed, 64, CU_MEM_ADVISE_SET_READ_MOSTLY, -2), CUDA_SUCCESS);
+    assert_int_equal(cuMemAdvise(managed, 64, CU_MEM_ADVISE_UNSET_ACCESSED_BY, -2),
+                     CUDA_ERROR_INVALID_DEVICE);
+    cuCtxDestroy_v2(o.context);
+}
+
 static void *work_alone(void *wrong) {
     uint64_t seed = (uintptr_t)wrong;
     for (int round = 0; round < 20; round++) {
@@ -109,6 +153,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_context_takes_its_objects_and_its_fault_along),
         cmocka_unit_test(a_failed_load_fills_the_log),
+        cmocka_unit_test(the_kernels_heap_goes_with_the_last_context),
+        cmocka_unit_test(some_advice_ignores_its_device),
         cmocka_unit_test(threads_have_their_own_contexts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

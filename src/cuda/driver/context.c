@@ -10,6 +10,7 @@ static _Thread_local struct {
 
 static Context *primary;
 static unsigned primary_references;
+static unsigned other_contexts; /* all share the heap of kernels, which goes with the last one */
 
 Context *context_current(void) {
     return stack.depth ? object_find(OBJECT_CONTEXT, stack.handles[stack.depth - 1]) : NULL;
@@ -76,6 +77,8 @@ CUDA_API cuDevicePrimaryCtxReset_v2(int device) {
     ww_rt_wait(&all_work);
     reset(primary);
     object_renumber(&primary->object);
+    if (!other_contexts)
+        ww_rt_reset_heap();
     return CUDA_SUCCESS;
 }
 
@@ -140,6 +143,7 @@ CUDA_API cuCtxCreate_v2(Context **handle, unsigned flags, int device) {
         return CUDA_ERROR_INVALID_VALUE;
     TRY(create(handle));
     (*handle)->flags = flags;
+    other_contexts++;
     return cuCtxPushCurrent_v2(*handle);
 }
 
@@ -161,6 +165,8 @@ CUDA_API cuCtxDestroy_v2(Context *context) {
         return context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
     stack.depth -= context == context_current();
     object_destroy(&context->object);
+    if (!--other_contexts && !primary_references)
+        ww_rt_reset_heap();
     return CUDA_SUCCESS;
 }
 
@@ -218,8 +224,8 @@ static int check_limit(int limit) {
 CUDA_API cuCtxSetLimit(int limit, size_t value) {
     DRIVER_CALL(NEEDS_CONTEXT);
     TRY(check_limit(limit));
-    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
-        ww_rt_set_heap_limit(value);
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE && !ww_rt_set_heap_limit(value))
+        return CUDA_ERROR_INVALID_VALUE;
     context_current()->limits[limit] = value;
     return CUDA_SUCCESS;
 }

@@ -245,7 +245,9 @@ CUDA_API cuMemAdvise(const void *pointer, size_t bytes, int advice, int device) 
     DRIVER_CALL(NEEDS_CONTEXT);
     if (advice < CU_MEM_ADVISE_SET_READ_MOSTLY || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
         return CUDA_ERROR_INVALID_VALUE;
-    return check_managed(pointer, bytes, device);
+    bool names_device =
+        advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
+    return check_managed(pointer, bytes, names_device ? device : CU_DEVICE_CPU);
 }
 
 CUDA_API cuMemAdvise_v2(const void *pointer, size_t bytes, int advice, CUmemLocation location) {

@@ -60,4 +60,5 @@ static uint64_t exchange(CallKind kind, uint64_t size) {
 
 uint64_t ww_rt_free_bytes(void) { return exchange(CALL_FREE_BYTES, 0); }
 uint64_t ww_rt_heap_limit(void) { return exchange(CALL_HEAP_LIMIT, 0); }
-void ww_rt_set_heap_limit(uint64_t bytes) { exchange(CALL_SET_HEAP_LIMIT, bytes); }
+bool ww_rt_set_heap_limit(uint64_t bytes) { return exchange(CALL_SET_HEAP_LIMIT, bytes); }
+void ww_rt_reset_heap(void) { exchange(CALL_RESET_HEAP, 0); }

@@ -133,7 +133,8 @@ static uint64_t answer_query(CallKind kind, CallData *data) {
     case CALL_GROUPS_PER_SM: return ww_rt_groups_per_sm(data->handle, data->number, data->size);
     case CALL_POLL: return ww_rt_poll(data->events);
     case CALL_ELAPSED: return ww_rt_elapsed(&data->events[0], &data->events[1]);
-    case CALL_SET_HEAP_LIMIT: ww_rt_set_heap_limit(data->size); return 0;
+    case CALL_SET_HEAP_LIMIT: return ww_rt_set_heap_limit(data->size);
+    case CALL_RESET_HEAP: ww_rt_reset_heap(); return 0;
     case CALL_MODULE_FREE: ww_rt_module_free(data->handle); return 0;
     case CALL_QUEUE_FREE: ww_rt_queue_free(data->number); return 0;
     case CALL_QUEUE_EVENT: data->events[0] = ww_rt_queue_event(data->number); return 0;
