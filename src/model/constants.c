@@ -8,7 +8,6 @@ const ModelConstants model_constants = {
     .atomic_overlap = 1.25,
     .pipe_weight = 0.8,
     .lockstep = 0.0969,
-    .integer_slots = 1.1,
     .double_slots = 1.82,
     .special_slots = 3.94,
     .branch_slots = 1.66,

@@ -12,8 +12,7 @@ typedef struct {
     double pipe_weight;      /* of the busiest pipe, in the first */
     double lockstep;         /* share of the overlap that a lone group loses to its barriers */
 
-    /* Issue slots, with the moves that the back end adds. */
-    double integer_slots;
+    /* Issue slots. */
     double double_slots;
     double special_slots;
     double branch_slots;

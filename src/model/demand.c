@@ -65,9 +65,6 @@ static double issue_slots(Pipe pipe) {
     switch (pipe) {
     case PIPE_FP64: return model_constants.double_slots;
     case PIPE_SPECIAL: return model_constants.special_slots;
-    case PIPE_INT:
-    case PIPE_ANY:
-    case PIPE_MULTIPLY: return model_constants.integer_slots;
     case PIPE_BRANCH: return model_constants.branch_slots;
     default: return 1;
     }

@@ -127,6 +127,10 @@ static RegisterFacts result_facts(const KernelFacts *facts, const PtxInstruction
         .zero_bits = (uint8_t)result_zero_bits(facts, instruction),
         .points_to = instruction->form->id == PTX_FORM_cvta ? instruction->spaces[0] : 0,
     };
+    /* The back end loses sight of uniform values in the routine for a 64-bit division. */
+    int64_t divisor;
+    result.varies |= cost == COST_INT_DIVIDE && ptx_type_bits(instruction->types[0]) == 64 &&
+                     !facts_constant(facts, &instruction->sources[1], &divisor);
     for (const PtxOperand *source = first; source < first + instruction->source_count; source++) {
         const RegisterFacts *known = register_of(facts, source);
         result.varies |= source->kind == PTX_OPERAND_SPECIAL && special_varies(source->index);

@@ -124,17 +124,20 @@ static void classify_atomic(const Builder *builder, const PtxInstruction *atomic
     bool is_read = atomic->result_count && value_of(atomic->results) != PROFILE_NONE &&
                    facts->registers[atomic->results->index].uses;
     int64_t addend;
-    bool counts = strstr(atomic->form->name, "_add") && atomic->source_count > 1 &&
-                  facts_constant(facts, &atomic->sources[1], &addend) && addend == 1 && !is_read;
+    bool adds = strstr(atomic->form->name, "_add");
+    bool counts =
+        adds && facts_constant(facts, &atomic->sources[1], &addend) && addend == 1 && !is_read;
     site->retries =
         form == PTX_FORM_atom_cas && builder->kernel->blocks[site->block].loop != PTX_NO_INDEX;
     site->returns = is_read;
     site->floating = !is_integer(atomic->types[0]);
     site->emulated = site->space == SITE_SHARED && !is_word && !exchanges &&
                      !strstr(atomic->form->name, "mbarrier");
+    bool reduces = is_integer(atomic->types[0]) && !exchanges && !wraps && !site->emulated &&
+                   (adds || !is_read) &&
+                   (is_word || atomic->source_count < 2 || !varies(builder, &atomic->sources[1]));
     site->aggregated =
-        is_integer(atomic->types[0]) && !exchanges && !wraps && !site->emulated &&
-        (!varies(builder, atomic->sources) || (site->space == SITE_SHARED && counts));
+        reduces && (!varies(builder, atomic->sources) || (site->space == SITE_SHARED && counts));
 }
 
 SiteSpace lower_site_space(PtxSpace space) {

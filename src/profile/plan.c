@@ -52,7 +52,7 @@ void trace_plan(const uint32_t grid[3], uint32_t warps_per_group, TracePlan *pla
     uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], seed = 1, near[MAX_SAMPLES];
     uint32_t cluster = 1 + (grid[0] > 1) + (grid[1] > 1) + (grid[2] > 1);
     uint64_t most = MIN(MAX_SAMPLES, MAX_TRACED_WARPS / (cluster * warps_per_group));
-    uint32_t samples = (uint32_t)MIN(1 + (groups >= 16) + groups / GROUPS_PER_SAMPLE, most);
+    uint32_t samples = (uint32_t)MIN(1 + (groups >= 64) + groups / GROUPS_PER_SAMPLE, most);
     for (uint32_t i = 0; i < samples; i++) {
         double position = ((double)i + 0.25 + 0.5 * random_unit(&seed)) / (double)samples;
         near[i] = (uint64_t)(position * (double)groups);

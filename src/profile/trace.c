@@ -1,7 +1,6 @@
 /* Coalesces requests as they happen, and keeps the first ones of each warp for the replay. */
 #include "profile/trace.h"
 
-#include "base/random.h"
 #include "base/util.h"
 
 #include <math.h>
@@ -11,7 +10,7 @@
 enum {
     /* A warp's requests are kept up to the later of these two, so that all warps stop together. */
     MIN_KEPT_REQUESTS = 128,
-    GROUP_TOUCHES = 4096,
+    GROUP_TOUCHES = 2048,
     MAX_WARP_TOUCHES = 8192,
     ALWAYS_SEEN_RUNS = 8, /* of each site by each warp, so that later phases show too */
     WORDS_PER_LINE = PROFILE_LINE_BYTES / 4,
@@ -291,8 +290,9 @@ static bool has_room(const GroupTrace *trace, uint32_t warp, uint32_t run) {
 static uint32_t sample_weight(uint32_t run, uint32_t warp) {
     if (run < ALWAYS_SEEN_RUNS)
         return 1;
-    uint32_t stride = 1u << (31 - __builtin_clz(run / (ALWAYS_SEEN_RUNS / 4)));
-    return (run + random_mix((uint64_t)(run / stride) << 8 | warp)) % stride ? 0 : stride;
+    unsigned bits = 31 - (unsigned)__builtin_clz(run / (ALWAYS_SEEN_RUNS / 4));
+    uint32_t chosen = ((run >> bits) + 4 * warp + 128 * bits) * 0x9e3779b9u >> (32 - bits);
+    return (run ^ chosen) & ((1u << bits) - 1) ? 0 : 1u << bits;
 }
 
 void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpace space,

@@ -141,6 +141,23 @@ static void sites_know_their_addresses(void **state) {
     release(&fixture);
 }
 
+static bool is_aggregated(const char *body) {
+    Fixture fixture = lower(GPU_API_CUDA, body);
+    bool aggregated = fixture.lowered.code.sites[0].aggregated;
+    release(&fixture);
+    return aggregated;
+}
+
+static void atomics_are_reduced_only_where_ptxas_does_it(void **state) {
+    (void)state;
+    assert_true(is_aggregated("atom.global.max.u32 %r3, [%rd1], %r1;"));
+    assert_true(is_aggregated("atom.global.add.u32 %r3, [%rd1], %r1; st.global.u32 [%rd1], %r3;"));
+    assert_false(is_aggregated("atom.global.max.u32 %r3, [%rd1], %r1; st.global.u32 [%rd1], %r3;"));
+    assert_false(is_aggregated("cvt.u64.u32 %rd2, %r1; red.global.add.u64 [%rd1], %rd2;"));
+    assert_false(is_aggregated(
+        "cvt.u64.u32 %rd2, %r2; rem.u64 %rd3, %rd1, %rd2; red.global.max.u32 [%rd3], %r1;"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(indexing_is_one_instruction_and_dead_code_is_none),
@@ -150,6 +167,7 @@ int main(void) {
         cmocka_unit_test(only_loops_with_a_constant_step_are_unrolled),
         cmocka_unit_test(a_short_branch_is_predicated),
         cmocka_unit_test(sites_know_their_addresses),
+        cmocka_unit_test(atomics_are_reduced_only_where_ptxas_does_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
