@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -88,8 +89,18 @@ static ww_status make_board(Run *run, ww_error *error) {
     return status;
 }
 
+static void do_nothing(int number) { (void)number; }
+
+/* A reader that leaves early, such as head, must not cost the result files. Unlike SIG_IGN, a
+   handler is not passed on to the program. */
+static void outlive_closed_pipes(void) {
+    if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
+}
+
 ww_status run_start(Run *run, const RunOptions *options, ww_error *error) {
     *run = (Run){.options = options};
+    outlive_closed_pipes();
     ww_status status = load_gpus(run, error);
     if (status == WW_OK)
         status = baseline_load(run, error);

@@ -105,6 +105,17 @@ def test_streams_pass_through_and_nothing_is_left(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_results_are_kept_when_nobody_reads_the_output(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [WARPWISE, "run", "--json", tmp_path / "r.json", "echo", "lost"]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    result = subprocess.run(command, stdout=writer, stderr=writer, env=environment)
+    os.close(writer)
+    assert result.returncode == 128 + signal.SIGPIPE
+    assert [path.name for path in tmp_path.iterdir()] == ["r.json"]
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_an_interrupted_run_keeps_its_results(tmp_path, send):
     command = [WARPWISE, "run", "--json", tmp_path / "r.json", SCENARIO, "interrupted"]
