@@ -1,0 +1,135 @@
+"""warpwise advise, cc and train, on programs whose answers are known by construction."""
+
+import json
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, warpwise
+
+PROGRAMS = Path(__file__).parent / "programs"
+HEAT = SOURCE / "examples" / "advise" / "heat.c"
+
+
+def advise(folder, *arguments, **options):
+    """Returns the JSON, its loops by function, and the process."""
+    options.setdefault("input", "")
+    process = warpwise("advise", "--json", folder / "out.json", *arguments, cwd=folder, **options)
+    result = json.loads((folder / "out.json").read_text())
+    return result, {loop["function"]: loop for loop in reversed(result["loops"])}, process
+
+
+def source(folder, text, name="a.c"):
+    (folder / name).write_text("#include <stdio.h>\n#include <stdlib.h>\n" + text)
+    return name
+
+
+def test_verdicts_name_the_variable_and_line(tmp_path):
+    text = (PROGRAMS / "verdicts.c").read_text()
+    _, loops, _ = advise(tmp_path, PROGRAMS / "verdicts.c")
+    for name, verdict in re.findall(r"^void ((yes|no|reduction)_\w+)", text, re.M):
+        assert loops[name]["parallel"] == verdict, name
+        assert (loops[name]["speedup"] > 0) == (verdict != "no"), name
+    found = {
+        (item["line"], item.get("variable")) for loop in loops.values() for item in loop["blockers"]
+    }
+    for number, line in enumerate(text.splitlines(), 1):
+        for variable in re.findall(r"/\* blocked by (\w+)", line):
+            assert (number, variable) in found
+
+
+def test_random_subscripts_agree_with_a_direct_count(tmp_path):
+    generator, functions, expected = random.Random(5), [], {}
+    for number in range(40):
+        kind = generator.choice(["char", "short", "float", "double"])
+        write, read = [
+            (generator.choice([1, 2, 2, 4]), generator.randrange(0, 130, 7)) for _ in "wr"
+        ]
+        writes = {write[0] * i + write[1]: i for i in range(40)}
+        clash = any(writes.get(read[0] * i + read[1], i) != i for i in range(40))
+        expected[f"f{number}"] = "no" if clash else "yes"
+        functions.append(
+            f"{kind} a{number}[300]; void f{number}(void) {{ for (int i = 0; i < 40; i++) "
+            f"a{number}[{write[0]} * i + {write[1]}] = a{number}[{read[0]} * i + {read[1]}]; }}"
+        )
+    main = "int main(void) {" + "".join(f"{name}();" for name in expected) + "}"
+    _, loops, _ = advise(tmp_path, source(tmp_path, "\n".join([*functions, main])))
+    assert {name: loop["parallel"] for name, loop in loops.items()} == expected
+    assert 5 < list(expected.values()).count("yes") < 35
+
+
+def test_the_example_with_sampling(tmp_path):
+    result, loops, process = advise(
+        tmp_path, HEAT, "--watch", 0.02, "--html", "out.html", "--", 602, 100
+    )
+    smooth = loops["smooth"]
+    assert result["sampled"] and 0 < smooth["iterations_watched"] < smooth["iterations"] == 60000
+    assert (smooth["parallel"], smooth["entries"], smooth["threads"]) == ("yes", 100, 600 * 600)
+    assert smooth["upload_bytes"] == 602 * 602 * 4 and smooth["download_bytes"] == 602 * 602 * 8
+    assert smooth["worth_porting"] and smooth["speedup_copying_each_launch"] < smooth["speedup"]
+    assert smooth["speedup"] == pytest.approx(
+        smooth["cpu_seconds"] / (smooth["kernel_seconds"] + smooth["copy_seconds"]), rel=1e-3
+    )
+    assert (loops["radiation"]["parallel"], loops["roughen"]["parallel"]) == ("reduction", "no")
+    assert result["program"]["speedup"] > 1
+    assert process.stdout.count("radiation: ") == 1 and "this input only" in process.stdout
+    assert "for (int y = 1; y &#60; n - 1; y++)" in (tmp_path / "out.html").read_text()
+
+
+def test_cc_builds_from_objects_and_archives(tmp_path):
+    source(tmp_path, "void fill(int n, float *a) { for (int i = 0; i < n; i++) a[i] = i; }", "b.c")
+    source(tmp_path, "float foreign(float x) { return x + 1; }", "c.c")
+    source(
+        tmp_path,
+        "void fill(int, float *); float foreign(float); float a[99];\n"
+        'int main(void) { int n = 0; scanf("%d", &n); fill(n, a);\n'
+        'for (int i = 0; i < n; i++) a[i] = foreign(a[i]); printf("%g\\n", a[7]); }',
+    )
+    warpwise("cc", "-O2", "-c", "a.c", "b.c", cwd=tmp_path)
+    subprocess.run("clang-19 -c c.c && ar rc libb.a b.o", shell=True, check=True, cwd=tmp_path)
+    warpwise("cc", "a.o", "c.o", "-L.", "-lb", "-o", "prog", cwd=tmp_path)
+    assert subprocess.check_output(tmp_path / "prog", input=b"50") == b"8\n"
+    (tmp_path / "a.o").unlink()
+    _, loops, process = advise(tmp_path, "./prog", input="50")
+    assert process.stdout.startswith("8\n")
+    assert (loops["fill"]["threads"], loops["fill"]["class"]) == (50, "slower")
+    assert "calls foreign, which is not instrumented" in loops["main"]["reason"]
+
+
+def test_a_crash_and_threads_keep_what_was_measured(tmp_path):
+    name = source(
+        tmp_path,
+        "#include <pthread.h>\nfloat a[9999], b[9999];\n"
+        "void *side(void *p) { for (int i = 1; i < 9999; i++) b[i] = b[i - 1]; return p; }\n"
+        "int main(void) { pthread_t t; pthread_create(&t, 0, side, 0);\n"
+        "for (int i = 0; i < 9999; i++) a[i] = i; pthread_join(t, 0); abort(); }",
+    )
+    _, loops, process = advise(tmp_path, name, status=1)
+    assert "crashed (Aborted)" in process.stderr and "starts threads" in process.stderr
+    assert loops["main"]["parallel"] == "yes" and loops["main"]["download_bytes"] == 9999 * 4
+    assert loops["side"]["parallel"] == "no"
+
+
+def test_bad_input_is_named(tmp_path):
+    name = source(tmp_path, "int main(void) { return x; }")
+    (tmp_path / "new.json").write_text('{"format": 2}')
+    (tmp_path / "times.tsv").write_text("# title\r\nsaxpy\t10\t1e-6\r\n")
+    for arguments, message in [
+        (["advise", name], "a.c:3:25: error"),
+        (["advise", name, "100"], "go after --"),
+        (["advise", "/bin/true"], "'warpwise cc'"),
+        (["advise", name, "--classifier", "new.json"], "a later warpwise"),
+        (["train", "--times", "times.tsv", "-o", "x"], "times.tsv:2:"),
+    ]:
+        assert message in warpwise(*arguments, cwd=tmp_path, status=2).stderr
+
+
+def test_train_from_the_virtual_gpu(tmp_path):
+    arguments = ["--gpu", "t4", "-o", "t4.json", "--json", "cases.json", "row_filter", "layer"]
+    assert "majority guess" in warpwise("train", *arguments, cwd=tmp_path).stdout
+    assert json.loads((tmp_path / "t4.json").read_text())["trained_on"]["gpu"] == "t4"
+    # The same model times a real kernel and the sequential loop that it came from.
+    for case in json.loads((tmp_path / "cases.json").read_text())["cases"]:
+        assert 1 / 3 < case["model_kernel_seconds"] / case["port_kernel_seconds"] < 3, case
