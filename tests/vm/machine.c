@@ -115,13 +115,13 @@ void machine_expect_fault(Machine *machine, const char *text, VmFaultKind kind,
 
 int run_on_each_unit(const struct CMUnitTest *tests, size_t count) {
     static const char *const settings[][2] = {
-        {"portable", "0"}, {"avx2", "0"}, {"avx2", "1"}, {"avx512", "0"}, {"avx512", "1"}};
+        {"portable", "0"}, {"avx2", "0"}, {"avx2", "1"}, {"avx512", "0"}};
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const VectorUnit *unit;
         setenv("WARPWISE_SIMD", settings[i][0], true);
         setenv("WARPWISE_NATIVE", settings[i][1], true);
-        if (vector_unit_choose(&unit, NULL) == WW_OK)
+        if (vector_unit_choose(false, &unit, NULL) == WW_OK)
             failures += _cmocka_run_group_tests(settings[i][0], tests, count, NULL, NULL);
     }
     return failures;

@@ -16,7 +16,7 @@ static void run_passes(Plan *plan) {
     plan_fuse_addresses(plan);
     plan_fuse_comparisons(plan);
     plan_prune(plan);
-    plan->uses_native = native_is_available(plan->kernel->unit);
+
     if (plan->uses_native)
         plan_cluster(plan);
     plan_allocate(plan);
@@ -36,9 +36,12 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
         return error_no_memory(error);
     plan.kernel->ptx = kernel;
     plan.kernel->host_functions = host_functions;
-    plan.status = vector_unit_choose(&plan.kernel->unit, error);
-    if (plan.status == WW_OK)
+    bool has_native = native_is_allowed();
+    plan.status = vector_unit_choose(has_native, &plan.kernel->unit, error);
+    if (plan.status == WW_OK) {
+        plan.uses_native = has_native && strcmp(plan.kernel->unit->name, "avx2") == 0;
         run_passes(&plan);
+    }
     arena_free(&plan.scratch);
     free(plan.values.items);
     free(plan.steps.items);

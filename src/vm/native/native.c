@@ -19,9 +19,9 @@ static void *map_code(const void *bytes, size_t size) {
     return NULL;
 }
 
-bool native_is_available(const VectorUnit *unit) {
+bool native_is_allowed(void) {
     const char *setting = getenv("WARPWISE_NATIVE");
-    if (unit == &vector_unit_portable || (setting && strcmp(setting, "0") == 0))
+    if (setting && strcmp(setting, "0") == 0)
         return false;
     /* A hardened system may refuse to make memory executable. */
     void *trial = map_code("", 1);
@@ -119,7 +119,7 @@ static void write_tag(X86Code *code, const RunStep *step) {
 }
 
 /* The first chunk comes last, as it may still be needed as a uniform source. */
-static void write_run(X86Code *code, const NativeRun *run, unsigned uniform_chunks) {
+static void write_run(X86Code *code, const NativeRun *run) {
     enum { NEAR = 4 };
     x86_bytes(code, "\xf3\x0f\x1e\xfa", 4); /* endbr64 */
     uint32_t all_tags = 0;
@@ -136,8 +136,8 @@ static void write_run(X86Code *code, const NativeRun *run, unsigned uniform_chun
     if (may_skip)
         test_tags(code, all_tags);
     size_t skip = may_skip ? x86_jump_if_zero(code) : 0;
-    for (unsigned chunk = all_tags ? NATIVE_CHUNKS : uniform_chunks; chunk-- > 0;) {
-        if (may_skip && chunk + 1 == uniform_chunks)
+    for (unsigned chunk = all_tags ? NATIVE_CHUNKS : 1; chunk-- > 0;) {
+        if (may_skip && chunk == 0)
             x86_land(code, skip);
         native_write_chunk(code, run, chunk);
     }
@@ -169,7 +169,7 @@ uint32_t native_compile(Plan *plan, uint32_t first, uint32_t end, CodeVersion ve
         x86_bytes(code, "\xcc", 1);
     op->d = (uint32_t)code->bytes.count;
     plan_push(plan, &plan->native_ops, op);
-    write_run(code, &run, plan->kernel->unit->chunk_lanes / 8);
+    write_run(code, &run);
     return next;
 }
 

@@ -6,8 +6,8 @@
 
 #include "vm/lower/plan.h"
 
-/* Whether this host can run such code beside the kernel's vector unit, and the user lets it. */
-bool native_is_available(const VectorUnit *unit);
+/* Whether the system and the user allow such code. It goes with the AVX2 unit only. */
+bool native_is_allowed(void);
 
 bool native_takes(const Step *step);
 

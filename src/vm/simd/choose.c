@@ -4,16 +4,18 @@
 #include <stdlib.h>
 #include <strings.h>
 
-ww_status vector_unit_choose(const VectorUnit **unit, ww_error *error) {
+ww_status vector_unit_choose(bool has_native, const VectorUnit **unit, ww_error *error) {
 #ifdef __x86_64__
     bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                     __builtin_cpu_supports("bmi2");
     bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512vl") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512cd");
-    const VectorUnit *units[] = {has_avx512 ? &vector_unit_avx512 : NULL,
+    const VectorUnit *units[] = {has_avx2 && has_native ? &vector_unit_avx2 : NULL,
+                                 has_avx512 ? &vector_unit_avx512 : NULL,
                                  has_avx2 ? &vector_unit_avx2 : NULL, &vector_unit_portable};
 #else
+    (void)has_native;
     const VectorUnit *units[] = {&vector_unit_portable};
 #endif
     const char *wanted = getenv("WARPWISE_SIMD");

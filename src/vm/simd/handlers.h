@@ -24,7 +24,7 @@
 
 const VectorUnit UNIT_SYMBOL(UNIT) = {
     .name = UNIT_NAME(UNIT),
-    .chunk_lanes = CHUNK,
+
     .lanes = lane_handlers,
     .blend = {blend_32, blend_64},
     .set_rounding = set_rounding,

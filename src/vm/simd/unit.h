@@ -25,7 +25,7 @@ typedef enum {
 
 typedef struct VectorUnit {
     const char *name;
-    unsigned chunk_lanes;
+
     /* By form, and by whether it has .ftz; NULL for a form that is not SIMD. */
     Handler *const (*lanes)[2];
     Handler *blend[2]; /* d = a in the active lanes; by width */
@@ -47,7 +47,8 @@ typedef struct VectorUnit {
 
 extern const VectorUnit vector_unit_portable, vector_unit_avx2, vector_unit_avx512;
 
-/* The best one that the host has, or the one that WARPWISE_SIMD names. */
-ww_status vector_unit_choose(const VectorUnit **unit, ww_error *error);
+/* The one that WARPWISE_SIMD names, or the host's fastest. Where there can be native code, which is
+   AVX2, that is AVX2: 512-bit loads of its 256-bit stores stall. */
+ww_status vector_unit_choose(bool has_native, const VectorUnit **unit, ww_error *error);
 
 #endif
