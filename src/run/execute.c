@@ -1,12 +1,11 @@
 /* Starts the program and outlives it, so that what it recorded is kept however it ends. */
+#include "base/child.h"
 #include "base/util.h"
 #include "run/run.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,14 +17,16 @@ static int read_real_clock(clockid_t id, struct timespec *time) {
     return (int)syscall(SYS_clock_gettime, id, time);
 }
 
-static _Noreturn void become(const Run *run, char *const *command, const sigset_t *mask,
-                             int report) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_SETMASK, mask, NULL);
-    board_start(run->board, read_real_clock);
-    execvp(command[0], command);
-    int cause = errno;
-    _exit(write(report, &cause, sizeof cause) < 0);
+typedef struct {
+    Board *board;
+    const sigset_t *mask;
+} Start;
+
+static bool begin_run(const void *context) {
+    const Start *start = context;
+    sigprocmask(SIG_SETMASK, start->mask, NULL);
+    board_start(start->board, read_real_clock);
+    return true;
 }
 
 static int await(pid_t child, const sigset_t *signals) {
@@ -57,9 +58,6 @@ ww_status run_refusal(const char *program, int cause, ww_error *error) {
 
 ww_status run_execute(Run *run, char *const *command, ww_error *error) {
     static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    int report[2], cause = 0;
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return error_set(error, WW_ERROR_SYSTEM, "cannot make a pipe: %s", strerror(errno));
     sigset_t signals, previous;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(handled); i++)
@@ -67,18 +65,11 @@ ww_status run_execute(Run *run, char *const *command, ww_error *error) {
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the status would be lost */
     sigprocmask(SIG_BLOCK, &signals, &previous);
     run->board->launcher = getpid();
-    pid_t child = fork();
-    if (child == 0)
-        become(run, command, &previous, report[1]);
-    if (child < 0)
-        cause = errno;
-    close(report[1]);
-    if (child > 0) {
-        if (read(report[0], &cause, sizeof cause) != sizeof cause)
-            cause = 0;
+    pid_t child = child_start((const char *const *)command, SIGKILL, begin_run,
+                              &(Start){run->board, &previous});
+    int cause = child ? 0 : errno;
+    if (child)
         run_set_status(run, await(child, &signals));
-    }
-    close(report[0]);
     sigprocmask(SIG_SETMASK, &previous, NULL);
     return cause ? run_refusal(command[0], cause, error) : WW_OK;
 }

@@ -1,5 +1,6 @@
 #include "sweep/launch.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "base/progress.h"
 #include "sweep/store.h"
@@ -9,7 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,18 +52,20 @@ static FILE *write_jobs(const Plan *plan) {
     return list;
 }
 
+typedef struct {
+    const char *options;
+    int jobs, results;
+} Handover;
+
 /* parallel splits $PARALLEL into options, minding quotes; no shell evaluates them on the way. */
-static _Noreturn void become_parallel(const char *path, const char *options, int jobs,
-                                      int results) {
+static bool hand_over(const void *context) {
+    const Handover *handover = context;
     const char *inherited = getenv("PARALLEL");
     char *all;
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (asprintf(&all, "%s %s", inherited ? inherited : "", options ? options : "") >= 0 &&
-        setenv("PARALLEL", all, true) == 0 && dup2(jobs, STDIN_FILENO) >= 0 &&
-        dup2(results, STDOUT_FILENO) >= 0)
-        execl(path, "parallel", "--null", "sh", "-c", NULL);
-    perror(path);
-    _exit(PARALLEL_OWN_FAILURE);
+    return asprintf(&all, "%s %s", inherited ? inherited : "",
+                    handover->options ? handover->options : "") >= 0 &&
+           setenv("PARALLEL", all, true) == 0 && dup2(handover->jobs, STDIN_FILENO) >= 0 &&
+           dup2(handover->results, STDOUT_FILENO) >= 0;
 }
 
 /* Other lines are parallel's own, as with --dry-run. */
@@ -95,8 +97,7 @@ static ww_status supervise(const Plan *plan, size_t pending, pid_t child, int pi
     if (status != WW_OK)
         kill(child, SIGTERM);
     results ? fclose(results) : close(pipe_end);
-    int ending = 0;
-    waitpid(child, &ending, 0);
+    int ending = child_wait(child);
     return status == WW_OK && WIFEXITED(ending) && WEXITSTATUS(ending) == PARALLEL_OWN_FAILURE
                ? error_set(error, WW_ERROR_INPUT, "GNU parallel failed; check its options")
                : status;
@@ -109,9 +110,10 @@ ww_status launch_jobs(const Plan *plan, size_t pending, ww_error *error) {
                          "a sweep needs GNU parallel: sudo apt-get install parallel");
     FILE *jobs = write_jobs(plan);
     int ends[2] = {-1, -1};
-    pid_t child = jobs && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child == 0)
-        become_parallel(parallel, plan->request->parallel, fileno(jobs), ends[1]);
+    pid_t child = 0;
+    if (jobs && pipe2(ends, O_CLOEXEC) == 0)
+        child = child_start((const char *[]){parallel, "--null", "sh", "-c", NULL}, SIGTERM,
+                            hand_over, &(Handover){plan->request->parallel, fileno(jobs), ends[1]});
     int cause = errno;
     if (jobs)
         fclose(jobs);

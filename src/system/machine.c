@@ -1,5 +1,6 @@
 #include "system/machine.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "report/units.h"
 #include "system/boot_files.h"
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define EMULATOR "qemu-system-x86_64"
@@ -35,31 +35,25 @@ ww_status machine_create(Machine *machine, ww_error *error) {
     return WW_OK;
 }
 
+typedef struct {
+    int input, log;
+} Streams;
+
+static bool detach(const void *context) {
+    const Streams *streams = context;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    return setpgid(0, 0) == 0 && dup2(streams->input, STDIN_FILENO) >= 0 &&
+           (streams->log < 0 ||
+            (dup2(streams->log, STDOUT_FILENO) >= 0 && dup2(streams->log, STDERR_FILENO) >= 0));
+}
+
 /* The child has the shared memory as standard input, and `log`, if it is one, as its output. In a
    process group of its own it gets none of the terminal's signals, and it cannot outlive this
    process. Returns 0, with errno set, if it cannot run. */
 static pid_t spawn(const Machine *machine, const char *const *arguments, int log) {
-    int report[2], cause = 0;
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return 0;
-    pid_t child = fork();
-    if (child == 0) {
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (setpgid(0, 0) == 0 && dup2(machine->shared, STDIN_FILENO) >= 0 &&
-            (log < 0 || (dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0)))
-            execvp(arguments[0], (char *const *)arguments);
-        _exit(write(report[1], &errno, sizeof errno) < 0);
-    }
-    cause = child < 0 ? errno : 0;
-    close(report[1]);
-    if (child > 0 && read(report[0], &cause, sizeof cause) > 0)
-        waitpid(child, NULL, 0);
-    close(report[0]);
-    errno = cause;
-    return cause ? 0 : child;
+    return child_start(arguments, SIGKILL, detach, &(Streams){machine->shared, log});
 }
 
 static pid_t spawn_emulator(const Machine *machine, const char *initramfs, int log) {

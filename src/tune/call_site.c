@@ -1,19 +1,18 @@
 #include "tune/call_site.h"
 
+#include "base/child.h"
 #include "base/util.h"
 #include "io/text.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <spawn.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_DEPTH = 32, KEPT_FRAMES = 5, MAX_SOURCE_LINE = 65536, STATEMENT_LINES = 4 };
@@ -78,6 +77,10 @@ static json_t *first_launch(FILE *positions) {
     return site;
 }
 
+static bool print_to(const void *file) {
+    return dup2(*(const int *)file, STDOUT_FILENO) >= 0 && child_silence(STDERR_FILENO);
+}
+
 static json_t *resolve_frame(const json_t *frame) {
     char address[32];
     snprintf(address, sizeof address, "%#llx", json_integer_value(json_array_get(frame, 1)));
@@ -86,16 +89,10 @@ static json_t *resolve_frame(const json_t *frame) {
     FILE *positions = tmpfile();
     if (!positions)
         return NULL;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(positions), STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t child;
-    json_t *site = NULL;
-    if (!posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ) &&
-        waitpid(child, NULL, 0) == child && !fseek(positions, 0, SEEK_SET))
-        site = first_launch(positions);
-    posix_spawn_file_actions_destroy(&actions);
+    pid_t child = child_start(command, SIGKILL, print_to, &(int){fileno(positions)});
+    if (child)
+        child_wait(child);
+    json_t *site = fseek(positions, 0, SEEK_SET) ? NULL : first_launch(positions);
     fclose(positions);
     return site;
 }

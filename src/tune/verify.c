@@ -1,13 +1,13 @@
 #include "tune/verify.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "report/fields.h"
 #include "tune/files.h"
 
-#include <fcntl.h>
-#include <spawn.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define VERIFY_LIBRARY "lib/warpwise/libwarpwise-verify.so"
@@ -38,17 +38,17 @@ static ww_status set_environment(const Run *run, ww_error *error) {
 }
 
 /* The user has seen the program's output once already. */
-static ww_status run_quietly(char *const *command, ww_error *error) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+static bool repeat_quietly(const void *unused) {
+    (void)unused;
     lseek(STDIN_FILENO, 0, SEEK_SET);
-    pid_t child;
-    int failure = posix_spawnp(&child, command[0], &actions, NULL, command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (failure)
-        return error_set(error, WW_ERROR_SYSTEM, "%s: %s", command[0], strerror(failure));
-    waitpid(child, NULL, 0);
+    return child_silence(STDOUT_FILENO);
+}
+
+static ww_status run_quietly(char *const *command, ww_error *error) {
+    pid_t child = child_start((const char *const *)command, SIGKILL, repeat_quietly, NULL);
+    if (!child)
+        return run_refusal(command[0], errno, error);
+    child_wait(child);
     return WW_OK;
 }
 

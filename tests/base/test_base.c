@@ -1,9 +1,12 @@
 #include "base/arena.h"
+#include "base/child.h"
 #include "base/file.h"
 #include "base/pool.h"
 #include "base/vector.h"
 #include "support/test.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -77,6 +80,19 @@ static void a_full_disk_is_reported(void **state) {
     assert_contains(error.message, "/dev/full: No space left");
 }
 
+static bool enter_folder(const void *path) { return chdir(path) == 0; }
+
+TEST_CASE(a_child_gives_its_status_or_why_it_cannot_run) {
+    const char *command[] = {"sh", "-c", "test $PWD = /dev && exit 7", NULL};
+    pid_t child = child_start(command, SIGKILL, enter_folder, "/dev");
+    require(child > 0);
+    assert_int_equal(WEXITSTATUS(child_wait(child)), 7);
+    require(!child_start(command, SIGKILL, enter_folder, "/dev/null"));
+    assert_int_equal(errno, ENOTDIR);
+    require(!child_start((const char *[]){"./absent", NULL}, SIGKILL, enter_folder, "/dev"));
+    assert_int_equal(errno, ENOENT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arena_gives_zeroed_memory_and_refuses_overflow),
@@ -84,6 +100,7 @@ int main(void) {
         cmocka_unit_test(pool_runs_each_worker_once_also_after_fork),
         cmocka_unit_test(discarded_output_leaves_the_old_file),
         cmocka_unit_test(a_full_disk_is_reported),
+        cmocka_unit_test(a_child_gives_its_status_or_why_it_cannot_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
