@@ -1,5 +1,7 @@
 #include "compile/binary.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -103,25 +105,12 @@ ww_status binary_load(const void *bytes, size_t size, Binary **binary, ww_error 
     return status;
 }
 
-/* JSON holds only UTF-8, and old sources have comments in other encodings. */
-static json_t *readable_string(const char *text) {
-    json_t *string = json_string(text);
-    char *plain = string ? NULL : strdup(text);
-    if (!plain)
-        return string;
-    for (char *c = plain; *c; c++)
-        *c = *c & 0x80 ? '?' : *c;
-    string = json_string(plain);
-    free(plain);
-    return string;
-}
-
 static json_t *describe(const BinaryParts *parts) {
     json_t *sources = json_array();
     for (size_t i = 0; i < parts->source_count; i++)
         json_array_append_new(sources,
-                              json_pack("{so so}", "name", readable_string(parts->sources[i].name),
-                                        "text", readable_string(parts->sources[i].text)));
+                              json_pack("{so so}", "name", text_string(parts->sources[i].name),
+                                        "text", text_string(parts->sources[i].text)));
     return json_pack("{si si si sI sO* so}", "format", FORMAT, "kind", parts->kind, "liberties",
                      parts->liberties, "crc32", checksum(parts->code, parts->code_size), "kernels",
                      parts->kernels, "sources", sources);

@@ -1,6 +1,7 @@
 #include "doctor/doctor.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "compile/compile.h"
 #include "gpu/gpu.h"
@@ -8,7 +9,6 @@
 #include "report/table.h"
 #include "system/boot_files.h"
 #include "target/target.h"
-#include "trace/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>

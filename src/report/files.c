@@ -1,5 +1,6 @@
 /* Runs that were saved with --json. */
 #include "base/file.h"
+#include "base/text.h"
 #include "report/report.h"
 
 #include <stdlib.h>
@@ -53,7 +54,7 @@ ww_status report_read(const char *path, json_t **run, ww_error *error) {
         *run = NULL;
         return status;
     }
-    json_object_set_new(*run, "file", json_string(path));
+    json_object_set_new(*run, "file", text_string(path));
     return WW_OK;
 }
 

@@ -1,10 +1,10 @@
 #include "run/baseline.h"
 
+#include "base/text.h"
 #include "report/fields.h"
 #include "report/names.h"
 #include "report/report.h"
 #include "report/table.h"
-#include "trace/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The "kernels", "faults" and "gpus" of a run's JSON. */
+#include "base/text.h"
 #include "base/util.h"
 #include "run/merge.h"
 #include "run/tally.h"
 #include "trace/demangle.h"
-#include "trace/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "run/merge.h"
 
+#include "base/text.h"
 #include "base/util.h"
-#include "trace/text.h"
 #include "trace/timeline.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A kernel's costs by source line, with the text. */
+#include "base/text.h"
 #include "base/util.h"
 #include "run/merge.h"
 #include "run/tally.h"
-#include "trace/text.h"
 
 #include <string.h>
 

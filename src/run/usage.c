@@ -1,7 +1,7 @@
 /* Where the time went: by kind of activity, API call, file and direction of copy. */
+#include "base/text.h"
 #include "base/util.h"
 #include "run/merge.h"
-#include "trace/text.h"
 
 #include <stdlib.h>
 

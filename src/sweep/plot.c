@@ -1,9 +1,9 @@
 /* Kernel time against the last field that varies, with a line for each GPU and value of the other
    fields. Where no field varies, a bar for each GPU. */
+#include "base/text.h"
 #include "base/util.h"
 #include "report/units.h"
 #include "sweep/views.h"
-#include "trace/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,14 +28,7 @@ typedef struct {
 
 static void write_label(const Plot *plot, double x, double y, const char *style, const char *text) {
     fprintf(plot->stream, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">", x, y, style);
-    json_t *valid = text_string(text); /* as UTF-8 */
-    for (const char *c = json_string_value(valid); c && *c; c++) {
-        if (*c == '<' || *c == '>' || *c == '&')
-            fprintf(plot->stream, "&#%d;", *c);
-        else
-            fputc((unsigned char)*c < ' ' ? ' ' : *c, plot->stream);
-    }
-    json_decref(valid);
+    text_write_markup(text, plot->stream);
     fputs("</text>\n", plot->stream);
 }
 

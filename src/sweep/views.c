@@ -1,10 +1,10 @@
 #include "sweep/views.h"
 
+#include "base/text.h"
 #include "base/util.h"
 #include "report/fields.h"
 #include "report/table.h"
 #include "sweep/store.h"
-#include "trace/text.h"
 
 #include <math.h>
 

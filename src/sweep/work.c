@@ -1,8 +1,8 @@
 /* One job. All that it has to say goes to standard output, so nodes need share no folder. */
+#include "base/text.h"
 #include "base/util.h"
 #include "report/report.h"
 #include "sweep/sweep.h"
-#include "trace/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "trace/chrome.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/util.h"
-#include "trace/text.h"
 
 #include <stdlib.h>
 #include <string.h>

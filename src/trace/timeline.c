@@ -1,7 +1,7 @@
 #include "trace/timeline.h"
 
+#include "base/text.h"
 #include "base/util.h"
-#include "trace/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* A page without scripts: for each kernel, its space of shapes as a heat map. */
 #include "base/file.h"
+#include "base/text.h"
 #include "tune/tune.h"
 #include "tune/view.h"
 
@@ -10,17 +11,9 @@ extern const char report_style_css[], tune_page_css[];
 
 enum { ROW_CELLS = 32 }; /* a 1-D space is wrapped */
 
-static void put_text(const char *text, FILE *stream) {
-    for (; *text; text++)
-        if (strchr("<>&\"", *text))
-            fprintf(stream, "&#%d;", *text);
-        else
-            fputc(*text, stream);
-}
-
 static void put_element(const char *tag, const char *text, FILE *stream) {
     fprintf(stream, "<%s>", tag);
-    put_text(text, stream);
+    text_write_markup(text, stream);
     fprintf(stream, "</%s>\n", tag);
 }
 

@@ -1,4 +1,4 @@
-#include "trace/text.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,4 +17,15 @@ json_t *text_to_json(const char *bytes, size_t length) {
 
 json_t *text_string(const char *text) {
     return text ? text_to_json(text, strlen(text)) : json_null();
+}
+
+void text_write_markup(const char *text, FILE *stream) {
+    json_t *valid = text_string(text);
+    for (const char *c = json_string_value(valid); c && *c; c++) {
+        if (strchr("<>&\"", *c))
+            fprintf(stream, "&#%d;", *c);
+        else
+            fputc((unsigned char)*c < ' ' ? ' ' : *c, stream);
+    }
+    json_decref(valid);
 }

@@ -1,0 +1,17 @@
+/* Users' text, made fit for JSON and for markup. */
+#ifndef WW_BASE_TEXT_H
+#define WW_BASE_TEXT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* A JSON string of any bytes: where they are not UTF-8, those outside ASCII become '?'. */
+json_t *text_to_json(const char *bytes, size_t length);
+/* The same for a C string; JSON's null for NULL. */
+json_t *text_string(const char *text);
+
+/* Writes it into HTML or SVG, as content or a quoted attribute. Control characters become blanks.
+ */
+void text_write_markup(const char *text, FILE *stream);
+
+#endif
