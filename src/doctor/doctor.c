@@ -83,7 +83,8 @@ static ww_status probe_compiler(const char *subject, ShortText *found, ww_error 
 }
 
 static ww_status probe_folder(const char *subject, ShortText *found, ww_error *error) {
-    const char *named = getenv(subject), *folder = named && *named ? named : P_tmpdir;
+    (void)subject;
+    const char *folder = file_temporary_folder();
     *found = short_text("%s", folder);
     return access(folder, W_OK | X_OK) == 0
                ? WW_OK
@@ -148,7 +149,7 @@ static const struct {
     {"descriptions", NULL, probe_descriptions, NULL, REINSTALL},
     {"OpenCL compiler", NULL, probe_compiler, "kernel void f(global float *x) { *x = sin(*x); }",
      APT "clang-19 libclc-19"},
-    {"temporary folder", NULL, probe_folder, "TMPDIR", "set TMPDIR to a folder that you may write"},
+    {"temporary folder", NULL, probe_folder, NULL, "set TMPDIR to a folder that you may write"},
     {"nvcc", "building CUDA programs", probe_program, "nvcc", TOOLKIT},
     {"ptxas", "exact register counts", probe_program, "ptxas", TOOLKIT},
     {"GNU parallel", "sweep", probe_program, "parallel", APT "parallel"},

@@ -50,7 +50,7 @@ ww_status run_check_writable(const char *path, ww_error *error) {
 }
 
 static ww_status make_directory(Run *run, ww_error *error) {
-    const char *named = getenv("TMPDIR"), *parent = named && *named ? named : P_tmpdir;
+    const char *parent = file_temporary_folder();
     char absolute[PATH_MAX], pattern[sizeof run->directory];
     if (!realpath(parent, absolute) ||
         snprintf(pattern, sizeof pattern, "%s/warpwise-XXXXXX", absolute) < 0 || !mkdtemp(pattern))
