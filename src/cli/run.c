@@ -15,9 +15,7 @@ int command_run(int argc, char **argv) {
     int first = cli_parse(&syntax, argc, argv);
     if (first == argc)
         return cli_usage_error("no program to run; see 'warpwise run --help'");
-    options.command = argv + first;
-    options.settings = settings.items;
-    options.setting_count = settings.count;
+    run_options_complete(&options, &settings, argv + first);
     int status;
     ww_error error;
     return run_program(&options, &status, &error) == WW_OK ? status : cli_report(&error);

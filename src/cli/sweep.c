@@ -1,6 +1,6 @@
 #include "sweep/sweep.h"
 
-#include "cli/cli.h"
+#include "cli/run_options.h"
 
 int command_sweep(int argc, char **argv) {
     SweepRequest request = {.folder = "warpwise-sweep", .run.threads = 1};
@@ -15,8 +15,7 @@ int command_sweep(int argc, char **argv) {
                    "    --csv times.csv --plot times.svg -- ./app small.dat ::: ./app large.dat",
         .options =
             (const CliOption[]){
-                {"gpu", 0, "GPU[,GPU...]", "names from 'warpwise gpus', or files (default h100)",
-                 .text = &request.run.gpus},
+                GPU_OPTION(request.run),
                 {"set", 0, "KEY=V[,V...]", "the values of a field of the GPU's description",
                  .list = &settings},
                 {"programs", 0, "FILE", "more programs, a shell command on each line",
@@ -32,11 +31,8 @@ int command_sweep(int argc, char **argv) {
                  .text = &request.parallel},
                 {"warpwise", 0, "PATH", "where other machines have this command",
                  .text = &request.warpwise},
-                {"estimate", 0, NULL, "run only a sample of the groups; outputs are not valid",
-                 .flag = &request.run.estimate},
-                {"timeout", 0, "SECONDS",
-                 "end a kernel when no group finishes for this long (default 30)",
-                 .number = &request.run.timeout_seconds},
+                ESTIMATE_OPTION(request.run),
+                TIMEOUT_OPTION(request.run),
                 {"threads", 0, "N", "host threads of each job (default 1)",
                  .count = &request.run.threads, .min_count = 1},
                 {"job", 0, "ID", "be one job; a sweep starts these itself", .text = &job},
@@ -44,11 +40,9 @@ int command_sweep(int argc, char **argv) {
             },
         .takes_program = true,
     };
-    request.run.command = argv + cli_parse(&syntax, argc, argv);
+    run_options_complete(&request.run, &settings, argv + cli_parse(&syntax, argc, argv));
     if (job && !*request.run.command)
         return cli_usage_error("a job needs a program");
-    request.run.settings = settings.items;
-    request.run.setting_count = settings.count;
     int status;
     ww_error error;
     ww_status result =

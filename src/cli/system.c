@@ -32,9 +32,7 @@ int command_system(int argc, char **argv) {
     int first = cli_parse(&syntax, argc, argv);
     if (first == argc)
         return cli_usage_error("no program to run; see 'warpwise system --help'");
-    options.command = argv + first;
-    options.settings = settings.items;
-    options.setting_count = settings.count;
+    run_options_complete(&options, &settings, argv + first);
     int status;
     ww_error error;
     return system_run(&options, &system, &status, &error) == WW_OK ? status : cli_report(&error);

@@ -1,6 +1,6 @@
 #include "tune/tune.h"
 
-#include "cli/cli.h"
+#include "cli/run_options.h"
 
 int command_tune(int argc, char **argv) {
     TuneRequest request = {0};
@@ -16,8 +16,7 @@ int command_tune(int argc, char **argv) {
                 {"gpu", 0, "GPU[,GPU...]",
                  "a name from 'warpwise gpus' or a file (default h100); several get a common best",
                  .text = &request.run.gpus},
-                {"set", 0, "KEY=VALUE", "change a field of the GPU's description",
-                 .list = &settings},
+                SET_OPTION(settings),
                 {"shapes", 0, "FILE",
                  "the shapes to rank, one 'LX [LY [LZ]]' a line; the range may be rounded up",
                  .text = &request.shapes},
@@ -26,10 +25,8 @@ int command_tune(int argc, char **argv) {
                 {"verify", 0, NULL,
                  "run the program again, to time the candidates on a real device",
                  .flag = &request.verify},
-                {"estimate", 0, NULL, "run only a sample of the groups; outputs are not valid",
-                 .flag = &request.run.estimate},
-                {"threads", 0, "N", "host threads that run kernels (default: all)",
-                 .count = &request.run.threads, .min_count = 1},
+                ESTIMATE_OPTION(request.run),
+                THREADS_OPTION(request.run),
                 {0},
             },
         .takes_program = true,
@@ -37,9 +34,7 @@ int command_tune(int argc, char **argv) {
     int first = cli_parse(&syntax, argc, argv);
     if (first == argc)
         return cli_usage_error("no program to tune; see 'warpwise tune --help'");
-    request.run.command = argv + first;
-    request.run.settings = settings.items;
-    request.run.setting_count = settings.count;
+    run_options_complete(&request.run, &settings, argv + first);
     int status;
     ww_error error;
     return tune_program(&request, &status, &error) ? cli_report(&error) : status;
