@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "cli/cli.h"
+#include "report/units.h"
 #include "spmv/measure.h"
 
 #include <warpwise/matrix_market.h>
@@ -71,6 +72,13 @@ static ww_status multiply(const Request *request, const ww_csr *matrix, ww_error
     return status;
 }
 
+static ShortText list_methods(ww_device device) {
+    ShortText list = short_text("%s", ww_spmv_method_name(device, 0));
+    for (size_t i = 1; ww_spmv_method_name(device, i); i++)
+        list = short_text("%s, %s", list.text, ww_spmv_method_name(device, i));
+    return list;
+}
+
 int command_spmv(int argc, char **argv) {
     Request request = {.reading.show_progress = true};
     const char *device = "default";
@@ -86,16 +94,17 @@ int command_spmv(int argc, char **argv) {
          .min_count = 1},
         {"json", 0, "FILE", "write the sizes and the time as JSON", .text = &request.json_path},
         {0}};
-    const CliSyntax syntax = {
-        .usage = "MATRIX.mtx[.gz] [OPTIONS]",
-        .description =
-            "Multiplies a sparse matrix in Matrix Market form ('-': standard input) by a vector,\n"
-            "and times the product.\n\n"
-            "Methods on a GPU: auto, vector, light-vector, light-warp, warp-css, block-css,\n"
-            "block-static. On the CPU: auto, reference. Without a GPU, use the virtual one:\n"
-            "warpwise run -- warpwise spmv ...",
-        .example = "warpwise spmv matrix.mtx.gz --x x.mtx -o y.mtx",
-        .options = options};
+    char description[512];
+    snprintf(description, sizeof description,
+             "Multiplies a sparse matrix in Matrix Market form ('-': standard input) by a vector,\n"
+             "and times the product.\n\n"
+             "Methods on a GPU: %s.\nOn the CPU: %s. Without a GPU, use the virtual one:\n"
+             "warpwise run -- warpwise spmv ...",
+             list_methods(WW_DEVICE_GPU).text, list_methods(WW_DEVICE_CPU).text);
+    const CliSyntax syntax = {.usage = "MATRIX.mtx[.gz] [OPTIONS]",
+                              .description = description,
+                              .example = "warpwise spmv matrix.mtx.gz --x x.mtx -o y.mtx",
+                              .options = options};
     int first = cli_parse(&syntax, argc, argv);
     if (argc - first != 1)
         return cli_usage_error("spmv takes one matrix file; see 'warpwise spmv --help'");
