@@ -83,9 +83,13 @@ static bool give_temporary_name(const OutputFile *file) {
     return linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
+bool file_is_stdout(const char *path) {
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}
+
 ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
     struct stat existing;
-    bool is_stdout = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    bool is_stdout = file_is_stdout(path);
     bool exists = !is_stdout && stat(path, &existing) == 0;
     bool replaces = exists && S_ISREG(existing.st_mode);
     /* Resolved, so that a symbolic link stays one. */

@@ -36,4 +36,7 @@ bool file_find_program(const char *name, char path[PATH_MAX]);
    "share/warpwise/gpus". The caller frees it. NULL if there is no such file. */
 char *file_installed_path(const char *relative);
 
+/* Whether output to this path, which may be NULL, goes to standard output. */
+bool file_is_stdout(const char *path);
+
 #endif

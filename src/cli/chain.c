@@ -23,17 +23,20 @@ static ww_status run(const char *path, const NpdpOptions *options, ww_npdp *solv
     int64_t cost = 0;
     char *order = NULL;
     ww_status status = dimensions_read(path, &dimensions, error);
+    if (!status && dimensions.doubt)
+        fprintf(stderr, "warpwise: %s: warning: %s\n", path, dimensions.doubt);
     if (!status && order_chain(solver, &dimensions, &cost, &order, error))
         status = npdp_blame_input(path, 0, error);
-    if (!status && npdp_options_want_text(options))
-        printf("matrices  %zu\ncost      %" PRId64 "\norder     %s\n", dimensions.count - 1, cost,
-               order);
-    if (!status && options->json)
+    bool is_solved = !status;
+    if (is_solved && options->json) /* first, as a closed pipe ends the command */
         status = npdp_options_write_json(options, solver,
                                          json_pack("{s:i, s:I, s:I, s:s}", "format", 1, "matrices",
                                                    (json_int_t)dimensions.count - 1, "cost",
                                                    (json_int_t)cost, "order", order),
                                          error);
+    if (is_solved && npdp_options_want_text(options))
+        printf("matrices  %zu\ncost      %" PRId64 "\norder     %s\n", dimensions.count - 1, cost,
+               order);
     free(order);
     free(dimensions.items);
     return status;

@@ -4,7 +4,6 @@
 #include "cli/cli.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 int command_doctor(int argc, char **argv) {
     const char *json = NULL;
@@ -26,7 +25,7 @@ int command_doctor(int argc, char **argv) {
     ww_status status = findings ? WW_OK : error_no_memory(&error);
     if (status == WW_OK && json)
         status = file_write_json(json, json_incref(findings), &error);
-    if (status == WW_OK && !(json && !strcmp(json, "-")))
+    if (status == WW_OK && !file_is_stdout(json))
         doctor_print(findings, stdout);
     bool ready = json_is_true(json_object_get(findings, "ready"));
     json_decref(findings);

@@ -93,10 +93,11 @@ int command_fold(int argc, char **argv) {
         status = ww_fasta_read(fold.path, &fold.fasta, &error);
     if (!status)
         status = fold_records(&fold, &error);
-    if (!status && npdp_options_want_text(&fold.options))
-        print_records(&fold);
-    if (!status && fold.options.json)
+    bool is_solved = !status;
+    if (is_solved && fold.options.json) /* first, as a closed pipe ends the command */
         status = write_json(&fold, &error);
+    if (is_solved && npdp_options_want_text(&fold.options))
+        print_records(&fold);
     arena_free(&fold.arena);
     ww_fasta_free(fold.fasta);
     ww_npdp_destroy(fold.solver);

@@ -3,7 +3,6 @@
 #include "gpu/show.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* `name` is NULL for all the installed ones. The caller frees *gpus. */
 static ww_status load(const char *name, const CliList *settings, GpuDescription **gpus,
@@ -46,7 +45,7 @@ int command_gpus(int argc, char **argv) {
     ww_status status = load(name, &settings, &gpus, &count, &error);
     if (status == WW_OK && json)
         status = file_write_json(json, gpu_to_json(gpus, count), &error);
-    if (status == WW_OK && !(json && !strcmp(json, "-"))) {
+    if (status == WW_OK && !file_is_stdout(json)) {
         if (name)
             gpu_write(gpus, stdout);
         else

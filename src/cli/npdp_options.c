@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <string.h>
-
 ww_status npdp_options_create(const NpdpOptions *options, ww_npdp **solver, ww_error *error) {
     ww_device device = WW_DEVICE_DEFAULT;
     ww_npdp_method method = WW_NPDP_AUTO;
@@ -18,9 +16,7 @@ ww_status npdp_options_create(const NpdpOptions *options, ww_npdp **solver, ww_e
     return ww_npdp_set(*solver, WW_NPDP_PROGRESS, 1, error);
 }
 
-bool npdp_options_want_text(const NpdpOptions *options) {
-    return !options->json || strcmp(options->json, "-") != 0;
-}
+bool npdp_options_want_text(const NpdpOptions *options) { return !file_is_stdout(options->json); }
 
 ww_status npdp_options_write_json(const NpdpOptions *options, const ww_npdp *solver, json_t *result,
                                   ww_error *error) {

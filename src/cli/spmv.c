@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     const char *x_path, *y_path, *json_path;
@@ -27,16 +26,12 @@ static ww_status load_x(const Request *request, const ww_csr *matrix, void *x, w
     return WW_OK;
 }
 
-static bool is_stdout(const char *path) {
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
-}
-
 static ww_status report(const Request *request, const ww_csr *matrix, const ww_spmv_plan *plan,
                         double seconds, ww_error *error) {
     ww_spmv_info info;
     ww_spmv_describe(plan, &info);
     const char *precision = matrix->precision == WW_FLOAT ? "float" : "double";
-    fprintf(is_stdout(request->y_path) || is_stdout(request->json_path) ? stderr : stdout,
+    fprintf(file_is_stdout(request->y_path) || file_is_stdout(request->json_path) ? stderr : stdout,
             "matrix   %" PRId64 " x %" PRId64 ", %" PRId64 " entries, %s\n"
             "method   %s on %s\n"
             "product  %.2f us, %.3g GFLOP/s\n",

@@ -81,14 +81,32 @@ static ww_status read_line(char *text, const TextReader *reader, Dimensions *dim
     return status;
 }
 
+static const char *find_doubt(const Dimensions *dimensions, size_t on_first_line, size_t lines) {
+    const uint64_t *items = dimensions->items;
+    if (lines == 2 && on_first_line == 1 && items[0] == dimensions->count - 2)
+        return "the first line was read as a dimension; if it is the number of matrices, remove it";
+    bool are_shapes = lines >= 2 && on_first_line == 2 && dimensions->count == 2 * lines;
+    for (size_t i = 2; are_shapes && i < dimensions->count; i += 2)
+        are_shapes = items[i] == items[i - 1];
+    return are_shapes ? "every number was read as a dimension; if each line is a matrix's rows and "
+                        "columns, give the shared ones once"
+                      : NULL;
+}
+
 ww_status dimensions_read(const char *path, Dimensions *dimensions, ww_error *error) {
     *dimensions = (Dimensions){0};
     TextReader *reader;
     ww_status status = text_open(path, MAX_LINE, &reader, error);
     if (status)
         return status;
-    for (TextSpan line; !status && !(status = text_read_line(reader, &line, error)) && line.text;)
+    size_t lines = 0, on_first_line = 0;
+    for (TextSpan line; !status && !(status = text_read_line(reader, &line, error)) && line.text;) {
+        size_t before = dimensions->count;
         status = read_line(line.text, reader, dimensions, error);
+        if (dimensions->count > before && ++lines == 1)
+            on_first_line = dimensions->count;
+    }
+    dimensions->doubt = find_doubt(dimensions, on_first_line, lines);
     if (!status && dimensions->count < 2)
         status = text_error(reader, error, WW_ERROR_INPUT,
                             "a chain of n matrices needs n + 1 dimensions, at least 2; found %zu",

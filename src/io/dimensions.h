@@ -7,7 +7,11 @@
 
 #include <stdint.h>
 
-typedef VECTOR(uint64_t) Dimensions;
+typedef struct {
+    uint64_t *items;
+    size_t count, capacity;
+    const char *doubt; /* if the file looks like another common layout: a warning for the user */
+} Dimensions;
 
 /* Gives at least two. The caller frees dimensions->items, also after a failure. */
 ww_status dimensions_read(const char *path, Dimensions *dimensions, ww_error *error);

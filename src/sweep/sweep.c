@@ -57,12 +57,10 @@ static ww_status write_view(const Plan *plan, void (*view)(const Plan *, FILE *)
     return output_commit(&file, error);
 }
 
-static bool is_standard_output(const char *path) { return path && strcmp(path, "-") == 0; }
-
 static ww_status publish(const Plan *plan, ww_error *error) {
     const SweepRequest *request = plan->request;
-    if (!is_standard_output(request->csv) && !is_standard_output(request->plot) &&
-        !is_standard_output(request->run.json))
+    if (!file_is_stdout(request->csv) && !file_is_stdout(request->plot) &&
+        !file_is_stdout(request->run.json))
         views_print_table(plan, stdout);
     fflush(stdout);
     ww_status status =

@@ -3,11 +3,12 @@
 import csv
 import gzip
 import json
+import os
 import resource
 import subprocess
 
 import pytest
-from harness import BUILD, SOURCE, warpwise
+from harness import BUILD, SOURCE, WARPWISE, warpwise
 
 RNA = SOURCE.parent / "shared" / "data" / "rna"
 PAIRS = {"AU", "UA", "GC", "CG", "GU", "UG"}
@@ -168,3 +169,27 @@ def test_search_tree_example():
     example = [BUILD / "examples" / "search_tree", "a=2", "b=3", "c=2"]
     output = subprocess.run(example, capture_output=True, text=True, check=True).stdout
     assert output == "11 comparisons\nb=3\n  a=2\n  c=2\n"
+
+
+@pytest.mark.parametrize(
+    "text, matrices, warning",
+    [
+        ("3\n10 30 5 60\n", 4, "number of matrices"),
+        ("10 30\n30 5\n5 60\n", 5, "rows and columns"),
+        ("10 30\n5 60\n", 3, ""),
+        ("2 3 4 5\n", 3, ""),
+    ],
+)
+def test_other_layouts_of_a_chain_get_a_warning(text, matrices, warning):
+    result = warpwise("chain", "-", "--device", "cpu", "--json", "/dev/stdout", input=text)
+    assert json.loads(result.stdout)["matrices"] == matrices
+    assert warning in result.stderr and bool(warning) == bool(result.stderr)
+
+
+def test_json_is_kept_when_nobody_reads_the_text(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    path, report = saved(tmp_path, ">a\nGGGAAACCC\n" * 2000), tmp_path / "r.json"
+    subprocess.run([WARPWISE, "fold", path, "--device", "cpu", "--json", report], stdout=writer)
+    os.close(writer)
+    assert len(json.loads(report.read_text())["records"]) == 2000
