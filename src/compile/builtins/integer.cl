@@ -7,9 +7,7 @@ static BUILTIN uint low_24(uint x) { return x & 0xffffff; }
 static BUILTIN uint low_24(int x) {
     if (__builtin_constant_p(x))
         return (int)((uint)x << 8) >> 8;
-    uint extended; /* the top byte takes the sign of the one below */
-    __asm__("prmt.b32 %0, %1, 0, 0xa210;" : "=r"(extended) : "r"(x));
-    return extended;
+    return __nvvm_prmt(x, 0, 0xa210); /* the top byte takes the sign of the one below */
 }
 BINARY(int, mul24, int, int, low_24(x) * low_24(y))
 BINARY(uint, mul24, uint, uint, low_24(x) * low_24(y))
