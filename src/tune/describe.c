@@ -109,6 +109,14 @@ static void describe_gpus(json_t *kernel, const TuneOptions *options, const Rank
             json_pack("{so,sf}", "local", shape_to_json(common->shape), "least_speed", best_speed));
 }
 
+static bool lacks_whole_warps(const Subject *subject, const Ranking *ranking) {
+    for (size_t i = 0; i < ranking->count; i++)
+        if (shape_threads(ranking->items[i].shape) % GPU_WARP_LANES == 0)
+            return false;
+    return !subject->guards_range &&
+           subject->range[0] * subject->range[1] * subject->range[2] > SHAPE_MAX_THREADS;
+}
+
 static void describe_ranking(json_t *kernel, const Subject *subject, const TuneOptions *options,
                              const Ranking *ranking) {
     const Ranked *best = best_on(ranking, 0);
@@ -121,11 +129,20 @@ static void describe_ranking(json_t *kernel, const Subject *subject, const TuneO
         else if (entry->is_listed)
             json_array_append_new(json_object_get(kernel, "shapes"),
                                   describe_shape(subject, options, entry, best));
-        if (shape_equal(entry->shape, subject->own))
+        if (best && shape_equal(entry->shape, subject->own))
             json_object_set_new(kernel, "own", describe_shape(subject, options, entry, best));
     }
     json_object_set_new(kernel, "rejected", rejected);
-    if (options->gpu_count > 1)
+    if (!best)
+        json_object_set_new(kernel, "note",
+                            json_string("None of the listed shapes is legal for this launch."));
+    else if (!subject->dependence && lacks_whole_warps(subject, ranking))
+        json_object_set_new(
+            kernel, "note",
+            json_string(
+                "No shape of whole warps divides the global size. Round it up to a multiple of "
+                "256, let the kernel skip the added work-items, and tune again."));
+    if (best && options->gpu_count > 1)
         describe_gpus(kernel, options, ranking);
 }
 

@@ -211,7 +211,8 @@ static void choose_candidates(Ranking *ranking) {
         chosen = entry->is_candidate = entry->is_listed && !entry->objection;
 }
 
-/* The own shape comes first. It joins the space if no other shape is left in it. */
+/* The own shape comes first. If the kernel depends on it and no other is left, it joins the space.
+ */
 static bool list_entries(Search *search, const ShapeList *shapes) {
     Subject *subject = search->subject;
     Ranking *ranking = search->ranking;
@@ -252,7 +253,7 @@ static void rank(Search *search) {
         is_empty &= ranking->items[i].objection || !ranking->items[i].is_listed;
     }
     qsort(ranking->items, ranking->count, sizeof(Ranked), compare_times);
-    ranking->items[0].is_listed |= is_empty;
+    ranking->items[0].is_listed |= is_empty && subject->dependence;
     choose_candidates(ranking);
 }
 

@@ -61,6 +61,9 @@ static void print_losers(const json_t *kernel, FILE *stream) {
     if (table.cells.count)
         paragraph_print(stream, INDENT, "The other shapes:");
     table_finish(&table, 2 * INDENT, stream);
+}
+
+static void print_rejected(const json_t *kernel, FILE *stream) {
     const json_t *rejected = json_object_get(kernel, "rejected"),
                  *first = json_array_get(rejected, 0);
     if (first)
@@ -137,18 +140,22 @@ static void print_kernel(const json_t *kernel, FILE *stream) {
     paragraph_print(stream, 0, "%s (%s)", field_text(kernel, "name"), view_launch(kernel).text);
     if (json_object_get(kernel, "note"))
         paragraph_print(stream, INDENT, "%s", field_text(kernel, "note"));
-    if (json_object_get(kernel, "fault"))
-        paragraph_print(stream, INDENT, "A launch faulted: %s.", field_text(kernel, "fault"));
-    if (!view_best(kernel))
+    const char *fault = field_text(kernel, "fault");
+    if (*fault && !strstr(field_text(kernel, "note"), "faults"))
+        paragraph_print(stream, INDENT, "A launch faulted: %s.", fault);
+    if (!view_best(kernel)) {
+        print_rejected(kernel, stream);
         return;
+    }
     const json_t *chosen = print_candidates(kernel, stream);
     print_verification(kernel, stream);
     paragraph_print(stream, INDENT, "%s", view_own(kernel).text);
     print_losers(kernel, stream);
+    print_rejected(kernel, stream);
     print_gpus(kernel, stream);
     if (is_worth_changing(kernel, chosen))
         print_change(kernel, chosen, stream);
-    else
+    else if (!json_object_get(kernel, "note"))
         paragraph_print(stream, INDENT, "Keep the launch as it is.");
 }
 

@@ -141,6 +141,18 @@ def test_a_fault_of_the_program_is_reported(tmp_path):
     assert not kernel["tunable"] and "fault" in kernel and "fault" in result.stderr
 
 
+def test_a_prime_range_gets_the_advice_to_round_it_up(tmp_path):
+    kernel, result = tune(tmp_path, "rows", 10007, 0)
+    assert sides(kernel["shapes"]) == [(1, 1, 1)]
+    assert "Round it up" in result.stderr and "Keep the launch" not in result.stderr
+
+
+def test_it_says_when_no_listed_shape_is_legal(tmp_path):
+    kernel, result = tune(tmp_path, "rows", 4096, 64, options=shapes_file(tmp_path, "2048"))
+    assert kernel["shapes"] == [] and sides(kernel["rejected"]) == [(2048, 1, 1)]
+    assert "None of the listed shapes" in result.stderr and "too many work-items" in result.stderr
+
+
 def test_a_listed_shape_may_round_the_range_up(tmp_path):
     options = shapes_file(tmp_path, "32 4\n48 5\n7\n64 32\n4 4 4\n")
     kernel, _ = tune(tmp_path, "rows", "1000x1000", "10x10", options=options)
