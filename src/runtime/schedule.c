@@ -3,6 +3,8 @@
 #include "base/vector.h"
 #include "runtime/engine.h"
 
+#include <stdlib.h>
+
 /* A driver holds about this many commands of a queue; after that, a call waits for room. */
 enum { QUEUE_DEPTH = 1024 };
 
@@ -20,6 +22,8 @@ typedef struct {
     Moment gate;  /* no later command starts before this */
     Moment batch; /* the end of the commands before the latest half of QUEUE_DEPTH */
     uint64_t submitted;
+    VECTOR(Finish)
+    arrows; /* what it waited for since its last traced command, one for each queue */
 } Queue;
 
 static struct {
@@ -65,6 +69,7 @@ void ww_rt_queue_free(RtQueue id) {
     Queue *queue = find_queue(id);
     if (queue) {
         queue->is_live = false;
+        free(queue->arrows.items);
         schedule.first_free = MIN(schedule.first_free, id - 1);
     }
 }
@@ -105,13 +110,15 @@ static void wait_for_room(Queue *queue) {
     queue->batch = queue->end;
 }
 
+static Finish finish_of(const RtEvent *event) {
+    return (Finish){{event->host_end, event->end}, event->queue};
+}
+
 /* The latest of what a command must wait for on other queues. */
 static Finish prerequisites(const RtCommand *command, const Queue *queue) {
     Finish latest = {0};
-    for (size_t i = 0; i < command->wait_count; i++) {
-        const RtEvent *event = &command->waits[i];
-        extend(&latest, (Finish){{event->host_end, event->end}, event->queue});
-    }
+    for (size_t i = 0; i < command->wait_count; i++)
+        extend(&latest, finish_of(&command->waits[i]));
     if (queue->kind == RT_QUEUE_LEGACY)
         extend(&latest, schedule.blocking);
     if (queue->kind == RT_QUEUE_BLOCKING)
@@ -128,18 +135,32 @@ static Moment book(const Work *work, Moment ready, RtTime duration) {
                     engine_book(&engines->timer, ready.timer, duration, work->share)};
 }
 
-static void trace_dependence(RtQueue from_queue, RtTime from, RtQueue to_queue, RtTime to) {
-    if (from_queue && from_queue != to_queue)
-        ww_log_write(RECORD_DEPENDENCE, &(DependenceRecord){from, to, from_queue, to_queue},
-                     sizeof(DependenceRecord), NULL);
+/* A marker has no slice for an arrow to end in, so its arrows wait for the next command. */
+static void add_arrow(Queue *queue, Finish from) {
+    for (size_t i = 0; i < queue->arrows.count; i++) {
+        if (queue->arrows.items[i].queue == from.queue) {
+            extend(&queue->arrows.items[i], from);
+            return;
+        }
+    }
+    (void)vector_push(&queue->arrows, from);
 }
 
-static void trace(const RtCommand *command, Work *work, RtTime submitted, RtTime start) {
+static void trace(const RtCommand *command, Queue *queue, Work *work, RtTime submitted,
+                  RtTime start) {
     for (size_t i = 0; i < command->wait_count; i++)
-        trace_dependence(command->waits[i].queue, command->waits[i].host_end, command->queue,
-                         start);
+        add_arrow(queue, finish_of(&command->waits[i]));
     if (!work->is_traced)
         return;
+    for (size_t i = 0; i < queue->arrows.count; i++) {
+        Finish from = queue->arrows.items[i];
+        /* On an out-of-order queue, a command may overtake a marker. */
+        if (from.queue && from.queue != command->queue && from.time.host <= start)
+            ww_log_write(RECORD_DEPENDENCE,
+                         &(DependenceRecord){from.time.host, start, from.queue, command->queue},
+                         sizeof(DependenceRecord), NULL);
+    }
+    queue->arrows.count = 0;
     CommandRecord *record = &work->record;
     record->span.start = start;
     record->span.end = start + rt_time(work->seconds);
@@ -181,8 +202,8 @@ RtEvent schedule_work(const RtCommand *command, Work *work) {
         ww_clock_advance_to(end);
 
     if (is_held_up)
-        trace_dependence(awaited.queue, awaited.time.host, command->queue, start.host);
-    trace(command, work, submitted, start.host);
+        add_arrow(queue, awaited);
+    trace(command, queue, work, submitted, start.host);
     schedule.work += !is_marker;
     RtEvent event = event_at((Finish){end, command->queue});
     event.queued = queued.timer;

@@ -55,6 +55,8 @@ static void two_queues(void) {
     RtEvent upload = client_submit(client_copy(client_queue(RT_QUEUE_IN_ORDER), out, pinned, MIB));
     client_submit(
         (RtCommand){.kind = RT_COMMAND_BARRIER, .queue = queue, .waits = &upload, .wait_count = 1});
+    if (number)
+        usleep(number);
     client_wait(count(8, 32, 100));
 }
 

@@ -30,8 +30,9 @@ def slice_at(events, point):
     return found["name"]
 
 
-def test_arrows_join_calls_commands_and_queues(tmp_path):
-    _, data, events = traced(tmp_path, SCENARIO, "two_queues")
+@pytest.mark.parametrize("pause_microseconds", [0, 5000])
+def test_arrows_join_calls_commands_and_queues(tmp_path, pause_microseconds):
+    _, data, events = traced(tmp_path, SCENARIO, "two_queues", pause_microseconds)
     (kernel,), (copy,) = slices(events, "kernel"), slices(events, "copy")
     assert kernel["dur"] == pytest.approx(1e6 * data["seconds"]["kernels"])
     assert (kernel["args"]["groups"], copy["args"]["bytes"]) == ([8, 1, 1], 2**20)
