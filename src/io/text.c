@@ -120,7 +120,8 @@ static ww_status find_line(TextReader *reader, size_t *length, ww_error *error) 
         size_t seen = end ? (size_t)(end - text) : available;
         if (memchr(text + searched, '\0', seen - searched))
             return text_error_at(reader, reader->line + 1, error, WW_ERROR_INPUT,
-                                 "not plain text (binary or UTF-16); save it as ASCII or UTF-8");
+                                 "not plain text; unpack an archive (tar, zip, bzip2), or save "
+                                 "UTF-16 as UTF-8");
         if (seen > reader->max_line)
             return text_error_at(reader, reader->line + 1, error, WW_ERROR_LIMIT,
                                  "the line is longer than the limit of %zu bytes",
