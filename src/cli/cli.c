@@ -84,8 +84,7 @@ int cli_parse(const CliSyntax *syntax, int argc, char **argv) {
         if (code == ':')
             exit(cli_usage_error("%s needs a value", argv[optind - 1]));
         if (code == '?' && optopt >= FIRST_LONG_CODE)
-            exit(cli_usage_error("--%s takes no value",
-                                 syntax->options[optopt - FIRST_LONG_CODE].name));
+            exit(cli_usage_error("--%s takes no value", names[optopt - FIRST_LONG_CODE + 1].name));
         if (code == '?' && optopt) /* it may be amid others, so optind is no guide */
             exit(
                 cli_usage_error("unknown option '-%c'; see 'warpwise %s --help'", optopt, argv[0]));
