@@ -25,8 +25,8 @@ def test_accuracy_on_the_quick_subset(tmp_path, gpu, api):
     (points,) = json.loads(cases.read_text()).values()
     assert len(points) >= 50 and all(point["predicted"] > 0 for point in points)
     errors = [abs(point["predicted"] / point["measured"] - 1) for point in points]
-    assert statistics.median(errors) <= 0.11
-    assert sum(error <= 0.3 for error in errors) >= 0.82 * len(errors)
+    assert statistics.median(errors) <= 0.09
+    assert sum(error <= 0.3 for error in errors) >= 0.87 * len(errors)
     assert ElementTree.parse(plot).getroot().tag.endswith("svg")
 
 
