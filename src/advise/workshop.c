@@ -3,8 +3,8 @@
 #include "advise/records.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -18,22 +18,16 @@
 
 ww_status workshop_open(Workshop *workshop, ww_error *error) {
     *workshop = (Workshop){0};
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent == '/' ? parent : "/tmp";
-    workshop->folder = mkdtemp(workshop_text(workshop, "%s/warpwise-advise-XXXXXX", parent));
-    return workshop->folder ? WW_OK
-                            : error_set(error, WW_ERROR_SYSTEM, "cannot make a folder in %s: %s",
-                                        parent, strerror(errno));
+    char *folder = arena_alloc(&workshop->arena, PATH_MAX, 1);
+    ww_status status =
+        folder ? folder_create_temporary(folder, PATH_MAX, error) : error_no_memory(error);
+    workshop->folder = status == WW_OK ? folder : NULL;
+    return status;
 }
 
 void workshop_close(Workshop *workshop) {
-    DIR *folder = workshop->folder ? opendir(workshop->folder) : NULL;
-    if (folder) {
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            unlink(workshop_path(workshop, entry->d_name));
-        closedir(folder);
-        rmdir(workshop->folder);
-    }
+    if (workshop->folder)
+        folder_remove(workshop->folder);
     arena_free(&workshop->arena);
 }
 

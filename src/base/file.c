@@ -159,11 +159,6 @@ ww_status file_write_json(const char *path, json_t *value, ww_error *error) {
     return status;
 }
 
-const char *file_temporary_folder(void) {
-    const char *named = getenv("TMPDIR");
-    return named && *named ? named : P_tmpdir;
-}
-
 bool file_find_program(const char *name, char path[PATH_MAX]) {
     const char *named = getenv("PATH"), *folders = named ? named : "/bin:/usr/bin";
     for (const char *end;; folders = end + 1) {

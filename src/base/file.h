@@ -26,9 +26,6 @@ void output_discard(OutputFile *file);
 /* Takes over the reference to `value`; NULL counts as a failed allocation. */
 ww_status file_write_json(const char *path, json_t *value, ww_error *error);
 
-/* $TMPDIR, or the system's default. */
-const char *file_temporary_folder(void);
-
 /* Looks for a program in the folders of PATH, as a shell does. */
 bool file_find_program(const char *name, char path[PATH_MAX]);
 

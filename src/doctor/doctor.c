@@ -1,6 +1,7 @@
 #include "doctor/doctor.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "compile/compile.h"
@@ -84,7 +85,7 @@ static ww_status probe_compiler(const char *subject, ShortText *found, ww_error 
 
 static ww_status probe_folder(const char *subject, ShortText *found, ww_error *error) {
     (void)subject;
-    const char *folder = file_temporary_folder();
+    const char *folder = folder_temporary_parent();
     *found = short_text("%s", folder);
     return access(folder, W_OK | X_OK) == 0
                ? WW_OK

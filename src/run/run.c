@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "report/report.h"
 #include "run/baseline.h"
 #include "run/environment.h"
@@ -10,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,17 +47,6 @@ ww_status run_check_writable(const char *path, ww_error *error) {
     if (status == WW_OK)
         output_discard(&file);
     return status;
-}
-
-static ww_status make_directory(Run *run, ww_error *error) {
-    const char *parent = file_temporary_folder();
-    char absolute[PATH_MAX], pattern[sizeof run->directory];
-    if (!realpath(parent, absolute) ||
-        snprintf(pattern, sizeof pattern, "%s/warpwise-XXXXXX", absolute) < 0 || !mkdtemp(pattern))
-        return error_set(error, WW_ERROR_SYSTEM, "cannot make a folder in %s: %s", parent,
-                         strerror(errno));
-    memcpy(run->directory, pattern, sizeof pattern);
-    return WW_OK;
 }
 
 ww_status run_write_file(const Run *run, const char *name, const void *bytes, size_t size,
@@ -108,7 +97,7 @@ ww_status run_start(Run *run, const RunOptions *options, ww_error *error) {
     for (int i = 0; status == WW_OK && i < 3; i++)
         status = run_check_writable(outputs[i], error);
     if (status == WW_OK)
-        status = make_directory(run, error);
+        status = folder_create_temporary(run->directory, sizeof run->directory, error);
     if (status == WW_OK)
         status = make_board(run, error);
     if (status == WW_OK)
@@ -153,18 +142,11 @@ ww_status run_publish(Run *run, ww_error *error) {
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
 void run_end(Run *run) {
-    enum { OPEN_FOLDERS = 8 };
     if (run->board)
         munmap(run->board, sizeof *run->board);
     if (*run->directory)
-        nftw(run->directory, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        folder_remove(run->directory);
     json_decref(run->system);
     run->system = NULL;
     json_decref(run->baseline);
