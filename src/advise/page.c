@@ -1,6 +1,7 @@
 /* The advice as one page: the loops, and then the source with the advice beside its lines. */
 #include "advise/study.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "report/units.h"
 
 #include <stdlib.h>
@@ -10,17 +11,9 @@ enum { MAX_SOURCE_BYTES = 16 << 20 };
 
 extern const char advise_page_css[];
 
-static void put_bytes(FILE *page, const char *text, size_t length) {
-    for (size_t i = 0; i < length; i++)
-        if (text[i] && strchr("<>&\"'", text[i]))
-            fprintf(page, "&#%d;", text[i]);
-        else if (text[i] != '\r')
-            fputc(text[i], page);
-}
-
 static void put_element(FILE *page, const char *tag, const char *text) {
     fprintf(page, "<%s>", tag);
-    put_bytes(page, text, text ? strlen(text) : 0);
+    text_write_markup(text, page);
     fprintf(page, "</%s>", tag);
 }
 
@@ -90,7 +83,7 @@ static void put_line(FILE *page, const json_t *loops, const char *path, int numb
         blocks |= is_blocker(loop, number);
     }
     fprintf(page, "<pre class=\"%s%s\"><i>%d</i>", style, blocks ? " blocker" : "", number);
-    put_bytes(page, text, length);
+    text_write_markup_span(text, length, page);
     fputs("</pre>\n", page);
 }
 

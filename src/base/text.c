@@ -19,13 +19,20 @@ json_t *text_string(const char *text) {
     return text ? text_to_json(text, strlen(text)) : json_null();
 }
 
-void text_write_markup(const char *text, FILE *stream) {
-    json_t *valid = text_string(text);
-    for (const char *c = json_string_value(valid); c && *c; c++) {
-        if (strchr("<>&\"", *c))
-            fprintf(stream, "&#%d;", *c);
-        else
-            fputc((unsigned char)*c < ' ' ? ' ' : *c, stream);
+void text_write_markup_span(const char *bytes, size_t length, FILE *stream) {
+    json_t *valid = text_to_json(bytes, length);
+    const char *text = json_string_value(valid);
+    for (size_t i = 0; text && i < length; i++) {
+        unsigned char c = text[i];
+        if (c && strchr("<>&\"'", c))
+            fprintf(stream, "&#%d;", c);
+        else if (c != '\r')
+            fputc(c < ' ' && c != '\t' && c != '\n' ? ' ' : c, stream);
     }
     json_decref(valid);
+}
+
+void text_write_markup(const char *text, FILE *stream) {
+    if (text)
+        text_write_markup_span(text, strlen(text), stream);
 }

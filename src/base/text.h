@@ -10,8 +10,10 @@ json_t *text_to_json(const char *bytes, size_t length);
 /* The same for a C string; JSON's null for NULL. */
 json_t *text_string(const char *text);
 
-/* Writes it into HTML or SVG, as content or a quoted attribute. Control characters become blanks.
- */
+/* Writes text into HTML or SVG, as content or a quoted attribute. Carriage returns are dropped,
+   and control characters that XML forbids become blanks. */
+void text_write_markup_span(const char *bytes, size_t length, FILE *stream);
+/* The same for a C string; nothing for NULL. */
 void text_write_markup(const char *text, FILE *stream);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/pool.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "support/test.h"
 
@@ -93,6 +94,15 @@ TEST_CASE(a_child_gives_its_status_or_why_it_cannot_run) {
     assert_int_equal(errno, ENOENT);
 }
 
+TEST_CASE(text_stays_text_in_markup) {
+    char written[64] = "";
+    FILE *stream = fmemopen(written, sizeof written, "w");
+    require(stream);
+    text_write_markup("<a b='\"&'>\t\1\xe9\r\n", stream);
+    fclose(stream);
+    assert_string_equal(written, "&#60;a b=&#39;&#34;&#38;&#39;&#62;\t ?\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arena_gives_zeroed_memory_and_refuses_overflow),
@@ -101,6 +111,7 @@ int main(void) {
         cmocka_unit_test(discarded_output_leaves_the_old_file),
         cmocka_unit_test(a_full_disk_is_reported),
         cmocka_unit_test(a_child_gives_its_status_or_why_it_cannot_run),
+        cmocka_unit_test(text_stays_text_in_markup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
