@@ -1,6 +1,7 @@
 /* spmv-cpu [FAMILY | FILE.mtx]...: the CPU path beside Eigen and GraphBLAS, as a table of
    tab-separated microseconds. All use the processors that this process may (see taskset). */
 #include "base/clock.h"
+#include "base/median.h"
 #include "base/pool.h"
 #include "base/util.h"
 #include "matrices.h"
@@ -52,7 +53,7 @@ static double check_and_time(const Contender *contender, const char *name) {
         samples[sample] = 1e6 * (clock_real_seconds() - start) / (double)repeats;
     }
     usleep(SETTLE_MICROSECONDS); /* until its idle threads stop spinning */
-    return median(samples, SAMPLES);
+    return median_of(samples, SAMPLES);
 }
 
 static double time_peer(const Problem *problem, PeerKind kind, double *y) {
@@ -76,7 +77,7 @@ static double time_planning(Contender *own) {
             fail("%s", error.message);
         samples[i] = 1e6 * (clock_real_seconds() - start);
     }
-    return median(samples, PLANNING_SAMPLES);
+    return median_of(samples, PLANNING_SAMPLES);
 }
 
 /* Returns the speed-up over the faster peer. */

@@ -1,6 +1,7 @@
 /* spmv-gpu [--float] [FAMILY | FILE.mtx]...: every method beside cuSPARSE, as a table of
    tab-separated microseconds. Every result is checked. */
 #include "base/clock.h"
+#include "base/median.h"
 #include "base/util.h"
 #include "matrices.h"
 
@@ -145,7 +146,7 @@ static double time_repeated(const Contender *contender) {
     double samples[SAMPLES];
     for (int i = 0; i < SAMPLES; i++)
         samples[i] = time_batch(contender, BATCH);
-    return median(samples, SAMPLES);
+    return median_of(samples, SAMPLES);
 }
 
 /* One product alone, after other work has taken over the cache. */
@@ -155,7 +156,7 @@ static double time_cold(const Contender *contender) {
         CHECK(cudaMemsetAsync(scrubbed, i, SCRUB_BYTES, NULL));
         samples[i] = time_batch(contender, 1);
     }
-    return median(samples, SAMPLES);
+    return median_of(samples, SAMPLES);
 }
 
 /* The caller frees the result. */
@@ -216,7 +217,7 @@ static double time_planning(const DeviceProblem *on) {
         samples[i] = 1e6 * (clock_real_seconds() - began);
         dismiss(&contender);
     }
-    return median(samples, SAMPLES);
+    return median_of(samples, SAMPLES);
 }
 
 /* At its best number of lanes for a row, which one product of each decides. */

@@ -29,15 +29,6 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
-static int compare_samples(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median(double *samples, size_t count) {
-    qsort(samples, count, sizeof *samples, compare_samples);
-    return samples[count / 2];
-}
-
 static double real_at(const Problem *problem, const void *reals, size_t index) {
     return problem->matrix.precision == WW_FLOAT ? ((const float *)reals)[index]
                                                  : ((const double *)reals)[index];

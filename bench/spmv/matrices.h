@@ -38,8 +38,6 @@ void speedups_add(Speedups *speedups, double speedup);
 void speedups_print(const Speedups *speedups, const char *which);
 
 void *allocate(size_t count, size_t size);
-/* Sorts the samples. */
-double median(double *samples, size_t count);
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 
 #ifdef __cplusplus

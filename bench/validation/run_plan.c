@@ -2,6 +2,7 @@
    ordinary OpenCL or CUDA program: the same on hardware and under `warpwise run`. */
 #include "inputs.h"
 
+#include "base/median.h"
 #include "base/util.h"
 
 #include <stdio.h>
@@ -83,7 +84,7 @@ static double time_warm(Runner *runner, const json_t *record, const TargetLaunch
         samples[count] = time_once(runner, record, launch);
         left -= samples[count++];
     } while (count < repeats && left > 0);
-    return target_median(samples, count);
+    return median_of(samples, count);
 }
 
 static void print_result(Runner *runner, const json_t *record, double seconds) {

@@ -2,6 +2,7 @@
 #include "calibrate/session.h"
 
 #include "base/clock.h"
+#include "base/median.h"
 #include "base/util.h"
 
 #include <math.h>
@@ -63,7 +64,7 @@ static double host_seconds(Host *host, Action *action, unsigned count, bool with
         target_wait(host->target);
         samples[i] = ((with_wait ? clock_real_seconds() : queued) - start) / count;
     }
-    return target_median(samples, sample_count);
+    return median_of(samples, sample_count);
 }
 
 /* The device's time for `count` actions. Long copies in front let the host get ahead of it. */
@@ -80,7 +81,7 @@ static double device_seconds(Host *host, Action *action, unsigned count, bool fu
             action(host);
         samples[i] = target_stop_timer(host->target);
     }
-    return target_median(samples, sample_count);
+    return median_of(samples, sample_count);
 }
 
 static double queue_share(Host *host, Action *action) {
@@ -125,7 +126,7 @@ static void measure_allocation(Host *host) {
     }
     for (size_t i = 0; i < SAMPLES; i++)
         target_release(host->target, buffers[i]);
-    put_seconds(host, "allocate", target_median(samples, SAMPLES));
+    put_seconds(host, "allocate", median_of(samples, SAMPLES));
 }
 
 static double copy_seconds(Host *host, Action *action, size_t bytes) {

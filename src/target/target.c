@@ -93,13 +93,3 @@ double target_time(Target *target, const TargetLaunch *launch) {
     target_launch(target, launch);
     return target_stop_timer(target);
 }
-
-static int compare_samples(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-double target_median(double *samples, size_t count) {
-    qsort(samples, count, sizeof *samples, compare_samples);
-    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
-}

@@ -80,7 +80,5 @@ double target_stop_timer(Target *target);
 
 /* One launch on an idle device. */
 double target_time(Target *target, const TargetLaunch *launch);
-/* Sorts the samples. */
-double target_median(double *samples, size_t count);
 
 #endif

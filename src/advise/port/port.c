@@ -6,6 +6,7 @@
 #include "advise/port/port.h"
 
 #include "base/file.h"
+#include "base/median.h"
 #include "base/util.h"
 #include "base/vector.h"
 #include "target/target.h"
@@ -147,8 +148,7 @@ static void time_case(Target *target, TargetKernel *kernel, const PortProgram *p
     }
     require(target->status == WW_OK, target->error.message);
     printf("%.*s\t%d\t%.4g\t%.4g\t%.2f\n", (int)strcspn(program->file, "."), program->file, size,
-           target_median(kernels, repeats), target_median(totals, repeats),
-           measuring ? agreement() : NAN);
+           median_of(kernels, repeats), median_of(totals, repeats), measuring ? agreement() : NAN);
     fflush(stdout);
     for (Array *array = arrays; array < arrays + array_count; array++) {
         target_release(target, array->buffer);

@@ -1,5 +1,6 @@
 /* Loaded into the program on a real OpenCL device. Just before the launch that was tuned, it times
    the own shape and the candidates, restoring the kernel's buffers after each run. */
+#include "base/median.h"
 #include "base/util.h"
 #include "target/target.h"
 #include "tune/files.h"
@@ -139,7 +140,7 @@ static double time_runs(const Launch *launch, const size_t *global, const size_t
         clReleaseEvent(event);
         samples[i] = (double)(end - start) * 1e-9;
     }
-    return target_median(samples + 1, TIMED_RUNS);
+    return median_of(samples + 1, TIMED_RUNS);
 }
 
 static json_t *time_candidate(const Launch *launch, const json_t *candidate) {
