@@ -1,9 +1,9 @@
 """The GPU's kernels, on the virtual GPU."""
 
-import json
 import random
 
 import pytest
+import runs
 from harness import BUILD, WARPWISE, warpwise
 
 LENGTH = 200  # four tiles of the widest kind
@@ -21,10 +21,8 @@ def inputs(tmp_path_factory):
 
 def run(tmp_path, run_options, *arguments):
     """Gives what the command printed, and the launches of each kernel."""
-    report = tmp_path / "run.json"
-    result = warpwise("run", *run_options, "--json", report, "--", WARPWISE, *arguments)
-    kernels = json.loads(report.read_text())["kernels"]
-    return result.stdout, {kernel["name"]: kernel["launches"] for kernel in kernels}
+    result, data = runs.run(tmp_path, WARPWISE, *arguments, options=run_options)
+    return result.stdout, {kernel["name"]: kernel["launches"] for kernel in data["kernels"]}
 
 
 def test_every_method_and_number_type():
