@@ -98,6 +98,7 @@ static ww_status add_cubin(Image *image, Bytes cubin, ww_error *error) {
         !holds(cubin, names.sh_offset, names.sh_size))
         return damaged("cubin", error);
     size_t texts_before = image->texts.count;
+    uint64_t copied = 0; /* sections that overlap could ask for far more than the file holds */
     for (unsigned i = 0; i < elf.e_shnum; i++) {
         if (!read_section(cubin, &elf, i, &section) || section.sh_name > names.sh_size)
             return damaged("cubin", error);
@@ -105,8 +106,10 @@ static ww_status add_cubin(Image *image, Bytes cubin, ww_error *error) {
                       names.sh_size - section.sh_name};
         if (!starts_with(name, ".nv_debug_ptx_txt"))
             continue;
-        if (!holds(cubin, section.sh_offset, section.sh_size))
+        if (!holds(cubin, section.sh_offset, section.sh_size) ||
+            !holds(cubin, copied, section.sh_size))
             return damaged("cubin", error);
+        copied += section.sh_size;
         ww_status status =
             add_debug_copy(image, (Bytes){cubin.data + section.sh_offset, section.sh_size}, error);
         if (status)

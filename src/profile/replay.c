@@ -142,11 +142,12 @@ static void count_fresh(const LineUse *use, uint32_t words, FreshBytes fresh) {
 static void add_sharing(Replay *replay, double weight) {
     FreshBytes fresh[MAX_STREAMS];
     memset(fresh, 0, replay->profile->stream_count * sizeof *fresh);
-    for (const LineUse *use = replay->uses.items;
-         use < replay->uses.items + replay->table.lines.count; use++)
+    for (size_t line = 0; line < replay->table.lines.count; line++) {
+        const LineUse *use = &replay->uses.items[line];
         for (int side = READS; side <= WRITES; side++)
             if (use->words[side])
                 count_fresh(use, use->words[side], fresh[use->streams[side]]);
+    }
     for (uint32_t s = 0; s < replay->profile->stream_count; s++)
         for (int grain = 0; grain < GRAIN_COUNT; grain++)
             for (int set = 0; set < 8; set++)

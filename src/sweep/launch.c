@@ -99,7 +99,7 @@ static ww_status supervise(const Plan *plan, size_t pending, pid_t child, int pi
     results ? fclose(results) : close(pipe_end);
     int ending = child_wait(child);
     return status == WW_OK && WIFEXITED(ending) && WEXITSTATUS(ending) == PARALLEL_OWN_FAILURE
-               ? error_set(error, WW_ERROR_INPUT, "GNU parallel failed; check its options")
+               ? error_set(error, WW_ERROR_INPUT, "GNU parallel failed; see its message above")
                : status;
 }
 

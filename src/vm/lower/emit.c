@@ -279,8 +279,8 @@ static void emit_prologue(Emitter *emitter, Level level) {
     prologue->inputs = inputs;
     emitter->version = VERSION_CONVERGED;
     const Op *code = emit_steps(emitter, plan->hoisted[level].items, plan->hoisted[level].count);
-    for (const Value *value = plan->values.items; value < plan->values.items + plan->values.count;
-         value++) {
+    for (size_t id = 0; id < plan->values.count; id++) {
+        const Value *value = &plan->values.items[id];
         if (!value->is_input || !value->uses || value->level != level)
             continue;
         if (value->input.kind == INPUT_SPECIAL && value->input.special == PTX_SPECIAL_TID) {
