@@ -151,6 +151,10 @@ static const struct {
     {"OpenCL compiler", NULL, probe_compiler, "kernel void f(global float *x) { *x = sin(*x); }",
      APT "clang-19 libclc-19"},
     {"temporary folder", NULL, probe_folder, NULL, "set TMPDIR to a folder that you may write"},
+    {"advisor", "advise, cc and train", probe_files,
+     "lib/warpwise/warpwise-instrument lib/warpwise/libwarpwise-probes.a "
+     "lib/warpwise/warpwise-port share/warpwise/advise/h100.json",
+     REINSTALL},
     {"nvcc", "building CUDA programs", probe_program, "nvcc", TOOLKIT},
     {"ptxas", "exact register counts", probe_program, "ptxas", TOOLKIT},
     {"GNU parallel", "sweep", probe_program, "parallel", APT "parallel"},

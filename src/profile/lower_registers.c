@@ -52,9 +52,10 @@ static int words_of(const KernelFacts *facts, uint32_t index) {
 }
 
 static uint32_t temporaries(const Lowering *lowering, uint32_t index) {
+    if (lowering->first_step[index] == lowering->first_step[index + 1])
+        return 0;
     const ProfileStep *step = &lowering->steps[lowering->first_step[index]];
-    if (lowering->first_step[index] == lowering->first_step[index + 1] ||
-        step->kind != STEP_COMPUTE || step->operation < GPU_OP_divide_i32)
+    if (step->kind != STEP_COMPUTE || step->operation < GPU_OP_divide_i32)
         return 0;
     PtxType type = lowering->facts.kernel->instructions[index].types[0];
     return ROUTINE_REGISTERS * (ptx_type_bits(type) == 64 ? 2 : 1);
