@@ -1,5 +1,6 @@
 #include "doctor/doctor.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
@@ -14,6 +15,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define APT "sudo apt-get install "
@@ -169,19 +172,47 @@ static const struct {
      "run make install, or write the full path of " OPENCL_LIBRARY " into that file"},
 };
 
+typedef struct {
+    ww_status status;
+    ShortText found;
+    ww_error error;
+} Finding;
+
+/* In a child, as a broken driver may crash or hang. `finding` lies in shared memory. */
+static void probe_apart(Probe *probe, const char *subject, Finding *finding) {
+    enum { PATIENCE_SECONDS = 120 };
+    *finding = (Finding){.status = WW_ERROR_SYSTEM, .error.message = "trying it gave no answer"};
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(PATIENCE_SECONDS);
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        finding->status = probe(subject, &finding->found, &finding->error);
+        _exit(0);
+    }
+    int ending = child > 0 ? child_wait(child) : 0;
+    if (WIFSIGNALED(ending))
+        error_record(&finding->error, WW_ERROR_SYSTEM, "trying it %s",
+                     WTERMSIG(ending) == SIGALRM ? "took too long" : "led to a crash");
+}
+
 json_t *doctor_examine(void) {
+    Finding *finding =
+        mmap(NULL, sizeof *finding, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (finding == MAP_FAILED)
+        return NULL;
     json_t *findings = json_array();
     bool ready = true;
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        ShortText found = {0};
-        ww_error error;
-        bool ok = checks[i].probe(checks[i].subject, &found, &error) == WW_OK;
+        probe_apart(checks[i].probe, checks[i].subject, finding);
+        bool ok = finding->status == WW_OK;
         ready &= ok || checks[i].needed_for;
-        json_array_append_new(
-            findings, json_pack("{ss sb so ss? ss?}", "name", checks[i].name, "ok", ok, "detail",
-                                text_string(ok ? found.text : error.message), "needed_for",
-                                checks[i].needed_for, "remedy", ok ? NULL : checks[i].remedy));
+        json_t *detail = text_string(ok ? finding->found.text : finding->error.message);
+        json_array_append_new(findings,
+                              json_pack("{ss sb so ss? ss?}", "name", checks[i].name, "ok", ok,
+                                        "detail", detail, "needed_for", checks[i].needed_for,
+                                        "remedy", ok ? NULL : checks[i].remedy));
     }
+    munmap(finding, sizeof *finding);
     return json_pack("{si sb so}", "format", 1, "ready", ready, "checks", findings);
 }
 

@@ -148,3 +148,10 @@ def test_doctor_names_what_is_missing(prefix, tmp_path):
     missing = doctor(broken, 1)
     assert "libwarpwise-runtime.so" in missing["virtual GPU"]["detail"]
     assert "warpwise-link" in missing["OpenCL compiler"]["detail"]
+
+
+def test_doctor_survives_a_driver_that_crashes(prefix, tmp_path):
+    source = "__attribute__((constructor)) void start(void) { __builtin_trap(); }"
+    call("clang-19", "-shared", "-xc", "-", "-o", tmp_path / "driver.so", text=source)
+    (tmp_path / "driver.icd").write_text(f"{tmp_path}/driver.so\n")
+    assert "crash" in doctor(prefix, 0, OCL_ICD_VENDORS=tmp_path)["OpenCL device"]["detail"]
