@@ -63,10 +63,11 @@ static void add_estimate(const Study *study, uint32_t index, const Classifier *c
     Vote vote = classifier_vote(classifier, &features);
     double model = exp(features.values[FEATURE_log_model_speedup]),
            cpu = study->times.seconds[index];
-    double speedup =
-        is_trained_for(classifier, study->target) ? classifier_combine(model, vote) : model;
-    double kernel = cost.kernel * model / speedup;
-    double copies = (cost.resident_copies + cost.handovers) * model / speedup;
+    bool corrects = is_trained_for(classifier, study->target);
+    double corrected = corrects ? classifier_speedup(classifier, &features) : model;
+    double speedup = corrects ? classifier_combine(corrected, vote) : model;
+    double kernel = cost.kernel * corrected / speedup, copies = cpu / speedup - kernel;
+    copies = fmax(copies, 0);
     ModelResource limiter = launch->prediction.limiter;
     if (launch->prediction.seconds <
         study->target->description.host[study->target->api].launch_call)
@@ -195,8 +196,9 @@ static json_t *describe_nests(const Study *study, const Classifier *classifier) 
 }
 
 /* What porting these nests changes in the program's time. An array is copied once for all. */
-static double time_change(const Study *study, uint64_t ported) {
+static double time_change(const Study *study, const Classifier *classifier, uint64_t ported) {
     Arrays arrays = {0};
+    Features all = {0};
     double change = 0;
     for (unsigned order = 0; order < study->survey.parallel_count; order++)
         for (uint32_t i = 0; i < study->survey.parallel_count; i++) {
@@ -208,24 +210,29 @@ static double time_change(const Study *study, uint64_t ported) {
             for (size_t a = 0; a < estimate->arrays.count; a++)
                 change += arrays_add(&arrays, estimate->arrays.items[a]) ? 0 : INFINITY;
         }
-    change += estimate_copies(&arrays, study->target);
+    for (size_t a = 0; a < arrays.count; a++)
+        all.copy_bytes += (double)array_copy_bytes(&arrays.items[a]) *
+                          (arrays.items[a].uploaded + arrays.items[a].downloaded);
+    change +=
+        estimate_copies(&arrays, study->target) *
+        (is_trained_for(classifier, study->target) ? classifier_copy_factor(classifier, &all) : 1);
     free(arrays.items);
     return change;
 }
 
 /* Starts with every nest on the GPU, and takes back those that do not pay. */
-static json_t *describe_program(const Study *study) {
+static json_t *describe_program(const Study *study, const Classifier *classifier) {
     uint64_t ported = 0;
     double in_nests = 0;
     for (uint32_t i = 0; i < study->survey.nest_count; i++) {
         ported |= (uint64_t)(study->estimates[i].traced && study->times.launches[i]) << i;
         in_nests += study->times.seconds[i];
     }
-    double change = time_change(study, ported);
+    double change = time_change(study, classifier, ported);
     for (uint64_t before = 0; before != ported;) {
         before = ported;
         for (uint64_t rest = before; rest; rest &= rest - 1) {
-            double without = time_change(study, ported & ~(rest & -rest));
+            double without = time_change(study, classifier, ported & ~(rest & -rest));
             ported &= without < change ? ~(rest & -rest) : UINT64_MAX;
             change = fmin(change, without);
         }
@@ -275,9 +282,9 @@ static json_t *list_warnings(const Study *study) {
 }
 
 json_t *advice_build(const Study *study, const Classifier *classifier) {
-    return json_pack("{si ss ss sb so so so sO}", "format", 1, "gpu",
-                     study->target->description.name, "api", study_api_name(study->target->api),
-                     "sampled", study->survey.records->is_sampled, "program",
-                     describe_program(study), "loops", describe_nests(study, classifier),
-                     "warnings", list_warnings(study), "classifier", classifier_about(classifier));
+    return json_pack(
+        "{si ss ss sb so so so sO}", "format", 1, "gpu", study->target->description.name, "api",
+        study_api_name(study->target->api), "sampled", study->survey.records->is_sampled, "program",
+        describe_program(study, classifier), "loops", describe_nests(study, classifier), "warnings",
+        list_warnings(study), "classifier", classifier_about(classifier));
 }

@@ -99,6 +99,7 @@ bool arrays_add(Arrays *arrays, Array array) {
                                  overlaps(old->start, old->end, array.start, array.end);
         if (!is_same)
             continue;
+        old->origin = MIN(old->origin, array.origin); /* an unknown one is the greatest */
         old->is_whole |= array.is_whole;
         old->start = MIN(old->start, array.start);
         old->end = MAX(old->end, array.end);
@@ -136,7 +137,12 @@ static bool add_site_arrays(TracedLaunch *launch, uint32_t s, const SiteUse *use
     if (use->touched_count > MAX_SEPARATE) {
         array.is_scattered = array.is_whole = true;
         array.bytes = 0;
-        for (long a = use->lowest; a <= use->highest; a += use->stride)
+        /* Rows of the same size that follow are taken to belong, where the traces stop short. */
+        long count = (long)launch->allocations.count;
+        for (long a = use->lowest;
+             a < count &&
+             (a <= use->highest || (is_cut && all[a].bytes == all[use->highest].bytes));
+             a += use->stride)
             array.bytes += all[a].bytes;
     }
     if (!use->touched_count || array.is_scattered)
@@ -161,6 +167,8 @@ bool arrays_find(TracedLaunch *launch, Arrays *arrays) {
         scan_thread(launch, i, uses, written_by);
         is_cut |= launch->threads.items[i].is_cut;
     }
+    is_cut |= launch->thread_count - launch->threads.items[launch->threads.count - 1].index >
+              BLOCK_THREADS;
     if (done)
         find_private(launch, uses);
     /* Sites that need the old contents come first, so that their arrays are uploaded. */

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { FILE_FORMAT = 1, MAX_PAIRS = BAND_COUNT * (BAND_COUNT - 1) / 2, MAX_VECTORS = 100000 };
+enum { COPY_KNOTS = 4 }; /* at 256 KiB, 1, 4 and 16 MiB */
 static const double EDGES[BAND_COUNT - 1] = {1, WORTH_PORTING, 4, 16};
 static const double PENALTY = 30, GAMMA = 0.02, MODEL_WEIGHT = 6;
 static const double CONFIDENT = 0.7, NEAR_EDGE = 1.25, PAST_EDGE = 1.02;
@@ -24,6 +25,7 @@ typedef struct svm_node Point[FEATURE_COUNT + 1];
 /* It owns all that `model` points to, whether it was trained or loaded. */
 struct Classifier {
     double means[FEATURE_COUNT], scales[FEATURE_COUNT];
+    double copy_logs[COPY_KNOTS];
     struct svm_model model;
     int labels[BAND_COUNT], counts[BAND_COUNT];
     double rho[MAX_PAIRS], probability_a[MAX_PAIRS], probability_b[MAX_PAIRS];
@@ -47,6 +49,34 @@ const char *class_name(int speedup_class) {
     return names[speedup_class];
 }
 
+double classifier_copy_factor(const Classifier *classifier, const Features *features) {
+    double position = fmin(log2(fmax(features->copy_bytes / 0x1p18, 1)) / 2, COPY_KNOTS - 1);
+    int below = MIN((int)position, COPY_KNOTS - 2);
+    const double *logs = &classifier->copy_logs[below];
+    return exp(logs[0] + (position - below) * (logs[1] - logs[0]));
+}
+
+double classifier_speedup(const Classifier *classifier, const Features *features) {
+    return exp(features->values[FEATURE_log_model_speedup]) /
+           (1 + features->copy_share * (classifier_copy_factor(classifier, features) - 1));
+}
+
+/* Least absolute error in the logarithm, by steps along each knot in turn. */
+static void fit_copies(Classifier *classifier, const Features *features, const double *speedups,
+                       size_t count) {
+    enum { ROUNDS = 200 };
+    const double step = 0.02;
+    double least = INFINITY;
+    for (int i = 0; i < ROUNDS * 2 * COPY_KNOTS; i++) {
+        double *knot = &classifier->copy_logs[i / 2 % COPY_KNOTS], before = *knot, error = 0;
+        *knot += i % 2 ? -step : step;
+        for (size_t c = 0; c < count; c++)
+            error += fabs(log(classifier_speedup(classifier, &features[c]) / speedups[c]));
+        *knot = error < least - 1e-9 ? *knot : before;
+        least = fmin(least, error);
+    }
+}
+
 static void set_point(const double *values, Point point) {
     for (int i = 0; i < FEATURE_COUNT; i++)
         point[i] = (struct svm_node){i + 1, values[i]};
@@ -55,8 +85,10 @@ static void set_point(const double *values, Point point) {
 
 static void scale(const Classifier *classifier, const Features *features, Point point) {
     double values[FEATURE_COUNT];
+    memcpy(values, features->values, sizeof values);
+    values[FEATURE_log_model_speedup] = log(classifier_speedup(classifier, features));
     for (int i = 0; i < FEATURE_COUNT; i++)
-        values[i] = (features->values[i] - classifier->means[i]) * classifier->scales[i];
+        values[i] = (values[i] - classifier->means[i]) * classifier->scales[i];
     set_point(values, point);
 }
 
@@ -130,6 +162,7 @@ Classifier *classifier_train(const Features *features, const double *speedups, s
                                   calloc(count, sizeof(struct svm_node *))};
     bool done = classifier && points && problem.y && problem.x;
     if (done) {
+        fit_copies(classifier, features, speedups, count);
         find_scales(classifier, features, count, uses_model);
         for (size_t c = 0; c < count; c++) {
             scale(classifier, &features[c], points[c]);
@@ -244,10 +277,10 @@ ww_status classifier_save(const Classifier *classifier, json_t *about, const cha
     }
     return file_write_json(
         path,
-        json_pack("{si so so so so sf so so so so so}", "format", FILE_FORMAT, "trained_on", about,
-                  "features", feature_names(), "means",
-                  write_numbers(classifier->means, FEATURE_COUNT), "scales",
-                  write_numbers(classifier->scales, FEATURE_COUNT), "gamma",
+        json_pack("{si so so so so so sf so so so so so}", "format", FILE_FORMAT, "trained_on",
+                  about, "copy_logs", write_numbers(classifier->copy_logs, COPY_KNOTS), "features",
+                  feature_names(), "means", write_numbers(classifier->means, FEATURE_COUNT),
+                  "scales", write_numbers(classifier->scales, FEATURE_COUNT), "gamma",
                   classifier->model.param.gamma, "bands", bands, "rho",
                   write_numbers(classifier->rho, pairs), "probability_a",
                   write_numbers(classifier->probability_a, pairs), "probability_b",
@@ -265,6 +298,7 @@ static bool read_model(Classifier *classifier, const json_t *file) {
         json_equal(names, json_object_get(file, "features")) && classes >= 1 &&
         classes <= BAND_COUNT && count <= MAX_VECTORS &&
         make_room(classifier, classes, count, json_number_value(json_object_get(file, "gamma"))) &&
+        read_numbers(file, "copy_logs", classifier->copy_logs, COPY_KNOTS) &&
         read_numbers(file, "means", classifier->means, FEATURE_COUNT) &&
         read_numbers(file, "scales", classifier->scales, FEATURE_COUNT) &&
         read_numbers(file, "rho", classifier->rho, pairs) &&

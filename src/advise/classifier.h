@@ -28,6 +28,7 @@ typedef enum {
 
 typedef struct {
     double values[FEATURE_COUNT];
+    double copy_share, copy_bytes; /* of the model's time; and the arrays' total size */
 } Features;
 
 /* The four classes, with the second cut at 2x, where porting starts to be worth it. */
@@ -48,7 +49,12 @@ Classifier *classifier_train(const Features *features, const double *speedups, s
                              bool uses_model);
 void classifier_free(Classifier *classifier);
 Vote classifier_vote(const Classifier *classifier, const Features *features);
-/* The model's speedup; or, where that is near the edge of its band and a confident vote is for the
+/* A description's copy rates come from one buffer that is copied again and again, and real arrays
+   that outgrow the host's caches are slower. This is the factor that training found. */
+double classifier_copy_factor(const Classifier *classifier, const Features *features);
+/* The model's speedup with that factor. */
+double classifier_speedup(const Classifier *classifier, const Features *features);
+/* That speedup; or, where that is near the edge of its band and a confident vote is for the
    next, the nearest speedup in that one. */
 double classifier_combine(double model_speedup, Vote vote);
 

@@ -206,6 +206,7 @@ PortCost estimate_cost(const Nest *nest, const NestEstimate *estimate, const Por
         cost.upload_bytes += array->uploaded ? bytes : 0;
         cost.download_bytes += array->downloaded ? bytes : 0;
     }
+    cost.resident_bytes = cost.upload_bytes + cost.download_bytes;
     double up = fmin(nest->bytes_from_host, all_bytes),
            down = fmin(nest->bytes_to_host, cost.download_bytes);
     up = up > ARGUMENT_BYTES ? up : 0;

@@ -23,6 +23,7 @@ typedef struct {
     double kernel, resident_copies, handovers; /* the last two make up the copies */
     double copies_each_launch;                 /* if nothing stayed on the GPU */
     double upload_bytes, download_bytes;
+    double resident_bytes; /* of those, what is copied once */
 } PortCost;
 
 void estimate_plan(const Survey *survey, TracingPlan *plan);

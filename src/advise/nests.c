@@ -56,9 +56,10 @@ static bool prefers_inner(const Nest *own, const Nest *inner, size_t count) {
     if (nest_threads(own) > FEW_THREADS)
         return false;
     /* A few iterations that overwrite the same arrays are repetitions. */
-    if (loop->counts.reuses_storage && nest_threads(own) < BLOCK_THREADS &&
-        wider_work > 0.5 * loop->work)
+    if (loop->counts.reuses_storage && wider_work > 0.5 * loop->work)
         return true;
+    if (nest_threads(own) >= WARP && !loop->updates_memory)
+        return false;
     return saved > cpu_seconds(loop) / 2 && 4 * (cpu_seconds(loop) - saved) < gpu_seconds(own);
 }
 

@@ -119,17 +119,23 @@ Features study_features(const Study *study, uint32_t index) {
     PortCost cost = estimate_cost(nest, &study->estimates[index], study->target);
     double cpu = fmax(study->times.seconds[index], 1e-9);
     double lane_instructions = prediction->instructions * prediction->active_lanes * GPU_WARP_LANES;
-    return (Features){{
-        [FEATURE_log_cpu_seconds] = log(cpu),
-        [FEATURE_log_cpu_seconds_per_launch] = log(cpu / (double)nest->loop->counts.entries),
-        [FEATURE_log_cpu_seconds_per_byte] =
-            log(cpu / (cost.upload_bytes + cost.download_bytes + 0x1p16)),
-        [FEATURE_log_threads] = log(nest_threads(nest)),
-        [FEATURE_log_thread_instructions] = log(launch->thread_instructions + 1),
-        [FEATURE_log_sectors_per_ideal] = log((launch->sectors + 1) / (launch->ideal_sectors + 1)),
-        [FEATURE_active_lanes] = prediction->active_lanes,
-        [FEATURE_flops_per_instruction] = prediction->flops / fmax(lane_instructions, 1),
-        [FEATURE_log_model_speedup] =
-            log(cpu / (cost.kernel + cost.resident_copies + cost.handovers)),
-    }};
+    return (Features){
+        .values =
+            {
+                [FEATURE_log_cpu_seconds] = log(cpu),
+                [FEATURE_log_cpu_seconds_per_launch] =
+                    log(cpu / (double)nest->loop->counts.entries),
+                [FEATURE_log_cpu_seconds_per_byte] =
+                    log(cpu / (cost.upload_bytes + cost.download_bytes + 0x1p16)),
+                [FEATURE_log_threads] = log(nest_threads(nest)),
+                [FEATURE_log_thread_instructions] = log(launch->thread_instructions + 1),
+                [FEATURE_log_sectors_per_ideal] =
+                    log((launch->sectors + 1) / (launch->ideal_sectors + 1)),
+                [FEATURE_active_lanes] = prediction->active_lanes,
+                [FEATURE_flops_per_instruction] = prediction->flops / fmax(lane_instructions, 1),
+                [FEATURE_log_model_speedup] =
+                    log(cpu / (cost.kernel + cost.resident_copies + cost.handovers)),
+            },
+        .copy_share = cost.resident_copies / (cost.kernel + cost.resident_copies + cost.handovers),
+        .copy_bytes = cost.resident_bytes};
 }

@@ -67,13 +67,14 @@ static bool score_fold(const Case *cases, size_t count, int fold, Score *scores,
         score_vote(&scores[SVM_ALONE], classifier_vote(alone, &item->features), actual);
         score_vote(&scores[SVM_WITH_MODEL], vote, actual);
         score_speedup(&scores[MODEL_ALONE], model, actual);
-        score_speedup(&scores[TOGETHER], classifier_combine(model, vote), actual);
-        json_array_append_new(
-            rows, json_pack("{ss si sf sf sf sf sf sf}", "program", item->program, "size",
-                            item->size, "cpu_seconds", item->cpu_seconds, "port_seconds",
-                            item->scored_seconds, "port_kernel_seconds", item->kernel_seconds,
-                            "model_kernel_seconds", item->model_kernel_seconds, "model_speedup",
-                            model, "speedup", classifier_combine(model, vote)));
+        double together = classifier_combine(classifier_speedup(informed, &item->features), vote);
+        score_speedup(&scores[TOGETHER], together, actual);
+        json_array_append_new(rows, json_pack("{ss si sf sf sf sf sf sf}", "program", item->program,
+                                              "size", item->size, "cpu_seconds", item->cpu_seconds,
+                                              "port_seconds", item->scored_seconds,
+                                              "port_kernel_seconds", item->kernel_seconds,
+                                              "model_kernel_seconds", item->model_kernel_seconds,
+                                              "model_speedup", model, "speedup", together));
     }
     classifier_free(alone);
     classifier_free(informed);

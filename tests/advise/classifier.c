@@ -14,7 +14,7 @@ enum { CASES = 200 };
 
 /* The true speedup is twice the model's; the other features are noise. */
 static Features draw(uint64_t *seed, double *speedup) {
-    Features features;
+    Features features = {0};
     for (int i = 0; i < FEATURE_COUNT; i++)
         features.values[i] = 8 * random_unit(seed) - 3;
     *speedup = 2 * exp(features.values[FEATURE_log_model_speedup]);
@@ -58,9 +58,27 @@ static void only_a_confident_vote_near_an_edge_moves_the_speedup(void **state) {
     assert_true(classifier_combine(1.9, worth) == 1.9);
 }
 
+static void learns_that_large_copies_are_slower(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    Features features[CASES];
+    double speedups[CASES];
+    for (int i = 0; i < CASES; i++) {
+        features[i] = draw(&seed, &speedups[i]);
+        features[i].copy_share = 0.5;
+        features[i].copy_bytes = i % 2 ? 1e8 : 1e3;
+        speedups[i] /= i % 2 ? 4 : 2;
+    }
+    Classifier *trained = classifier_train(features, speedups, CASES, true);
+    assert_true(fabs(classifier_copy_factor(trained, &features[0]) - 1) < 0.05);
+    assert_true(fabs(classifier_copy_factor(trained, &features[1]) - 3) < 0.1);
+    classifier_free(trained);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(learns_a_bias_and_keeps_it_in_a_file),
+        cmocka_unit_test(learns_that_large_copies_are_slower),
         cmocka_unit_test(only_a_confident_vote_near_an_edge_moves_the_speedup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,7 +35,6 @@ bool library_is_pure(Value call) {
                                         "isalpha",
                                         "isdigit",
                                         "isspace",
-                                        "free",
                                         "__muldc3",
                                         "__mulsc3",
                                         "__divdc3",

@@ -194,15 +194,20 @@ static void watch_library_call(Value call, const LibraryAccess *access, Value si
 
 static void watch_call(Value call, Value site) {
     Value start, bytes;
-    if (library_access(call))
+    const char *name = ir_callee_name(call);
+    if (library_access(call)) {
         watch_library_call(call, library_access(call), site);
-    else if (strcmp(ir_callee_name(call), "realloc") != 0 &&
-             library_allocation(call, &start, &bytes))
+    } else if (strcmp(name, "realloc") != 0 && library_allocation(call, &start, &bytes)) {
         ir_probe(WATCHING "forget", start, bytes);
-    else if (!ir_callee(call) && !LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
+        ir_probe(WATCHING "heap", site, int32(1));
+    } else if (!strcmp(name, "free")) {
+        ir_probe(WATCHING "heap", site, int32(UINT32_MAX));
+    } else if (!ir_callee(call) && !LLVMIsAInlineAsm(LLVMGetCalledValue(call))) {
         ir_probe(WATCHING "indirect_call", LLVMGetCalledValue(call), site);
-    else if (opcode(LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(call))) != LLVMUnreachable)
+    } else if (opcode(LLVMGetBasicBlockTerminator(LLVMGetInstructionParent(call))) !=
+               LLVMUnreachable) {
         ir_probe(WATCHING "call", site);
+    }
     if (library_starts_threads(call))
         ir_probe("ww_note_threads");
 }

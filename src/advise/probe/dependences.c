@@ -171,6 +171,12 @@ void ww_watch_forget(const void *address, size_t bytes) {
     }
 }
 
+/* An iteration may have scratch memory, but a GPU cannot manage the host's heap. */
+void ww_watch_heap(uint32_t site, uint32_t change) {
+    ww_watch.allocations += change;
+    ww_watch.heap_site = site;
+}
+
 void ww_watch_call(uint32_t site) {
     for (unsigned i = 0; i < ww_watch.depth; i++)
         watch_report(FINDING_CALL, ww_watch.levels[i].loop, site, 0);

@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { MAX_SAMPLED_BLOCKS = 64, FIRST_CAPACITY = 1 << 10, MOST_CAPACITY = 1 << 21 };
+enum { MAX_SAMPLED_BLOCKS = 40, FIRST_CAPACITY = 1 << 10, MOST_CAPACITY = 1 << 21 };
 
 /* Instrumented code counts threads down to the next one to trace, and fills the buffer. */
 uint64_t ww_trace_countdown, ww_trace_runs[MAX_KERNEL_BLOCKS], *ww_trace_cursor, *ww_trace_limit;
@@ -107,6 +107,11 @@ static void choose_blocks(const NestPlan *nest) {
         add_block(block);
     }
     add_block(count - 1);
+    /* The launch may be far larger than expected. */
+    for (uint64_t block = 2 * count + 1; block_count + 2 <= MAX_SAMPLED_BLOCKS; block *= 3) {
+        add_block(block - 1);
+        add_block(block);
+    }
 }
 
 static void aim_from(uint64_t first) {

@@ -15,6 +15,7 @@ typedef struct {
     uint32_t loop;
     uint32_t began, watched_from, turn_began; /* on the clock */
     uint64_t accesses;                        /* when this iteration began */
+    uint32_t allocations;                     /* likewise */
 } Level;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     unsigned depth;
     uint64_t accesses;
+    uint32_t allocations, heap_site; /* less those freed; and the last call that did either */
     SiteState *sites;
     Level levels[MAX_LEVELS];
 } Watch;

@@ -151,8 +151,8 @@ static void push_level(uint32_t loop, uint32_t began) {
         latest[0] = loop + 1;
         latest[1] = parent;
     }
-    ww_watch.levels[ww_watch.depth++] =
-        (Level){loop, began, ww_watch_clock, ww_watch_clock, ww_watch.accesses};
+    ww_watch.levels[ww_watch.depth++] = (Level){
+        loop, began, ww_watch_clock, ww_watch_clock, ww_watch.accesses, ww_watch.allocations};
 }
 
 /* At the top of each iteration. False: go on in the fast code. */
@@ -177,6 +177,9 @@ bool ww_watch_turn(uint32_t loop, uint32_t began) {
         ww_watch.depth = (unsigned)(level - ww_watch.levels) + 1; /* longjmp skips the exits */
         record->watched_turns++;
         record->watched_accesses += ww_watch.accesses - level->accesses;
+        if (level->allocations != ww_watch.allocations)
+            watch_report(FINDING_CALL, loop, ww_watch.heap_site, 0);
+        level->allocations = ww_watch.allocations;
         level->turn_began = ww_watch_clock;
         level->accesses = ww_watch.accesses;
     }

@@ -71,6 +71,7 @@ void no_scatter(void) { for (int i = 0; i < N; i++) b[index_of[i]] = i; } /* blo
 void no_list(void) { for (struct node *p = nodes; p; p = p->next) p->value = 1; } /* blocked by p */
 void no_search(void) { int i = 0; for (; i < N; i++) if (permutation[i] == 5) break; counter = i; }
 void no_rand(void) { for (int i = 0; i < N; i++) b[i] = rand(); } /* blocked by rand */
+void no_allocation(void) { static void *volatile rows[M]; for (int i = 0; i < M; i++) rows[i] = malloc(8); } /* blocked by malloc */
 void no_hidden_state(void) { for (int i = 0; i < N; i++) b[i] = next_random(); }
 void no_copy(void) { for (int i = 1; i < N; i++) memcpy(&b[i], &b[i - 1], sizeof *b); } /* blocked by b */
 // clang-format on
@@ -92,6 +93,6 @@ int main(void) {
     no_neighbour(), no_far(), no_alias(b + 9, b), no_recurrence(), no_scan(), no_global_scan();
     no_late_read(), no_previous(), no_restart(), no_mixed(), no_records(), no_compaction();
     no_ranks(), no_uneven_rows(), no_shift(), no_scatter(), no_list(), no_search(), no_rand();
-    no_hidden_state(), no_copy();
+    no_hidden_state(), no_allocation(), no_copy();
     printf("%g\n", b[7] + total + peak + counter);
 }
