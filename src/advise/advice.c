@@ -66,8 +66,8 @@ static void add_estimate(const Study *study, uint32_t index, const Classifier *c
     bool corrects = is_trained_for(classifier, study->target);
     double corrected = corrects ? classifier_speedup(classifier, &features) : model;
     double speedup = corrects ? classifier_combine(corrected, vote) : model;
-    double kernel = cost.kernel * corrected / speedup, copies = cpu / speedup - kernel;
-    copies = fmax(copies, 0);
+    double kernel = cost.kernel * corrected / speedup,
+           copies = fmax(fmax(cpu, 1e-9) / speedup - kernel, 0);
     ModelResource limiter = launch->prediction.limiter;
     if (launch->prediction.seconds <
         study->target->description.host[study->target->api].launch_call)

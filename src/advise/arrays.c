@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_SEPARATE = 4, SCALAR_BYTES = 16, NO_ALLOCATION = -1 };
+enum { MAX_SEPARATE = 4, SCALAR_BYTES = 16, SMALL_BYTES = 4096, NO_ALLOCATION = -1 };
 
 typedef struct {
     uint64_t first_address; /* in the thread that was last here */
@@ -78,7 +78,9 @@ static void find_private(TracedLaunch *launch, const SiteUse *uses) {
             (kernel->sites[s].kind == STEP_ATOMIC && !is_scalar))
             continue;
         Allocation around = {own.lowest, own.highest - own.lowest};
-        if (uses[s].touched_count == 1 && !is_scalar)
+        /* Scratch that is a small part of a large allocation leaves the rest of it shared. */
+        if (uses[s].touched_count == 1 && !is_scalar &&
+            launch->allocations.items[uses[s].touched[0]].bytes <= 4 * around.bytes + SMALL_BYTES)
             around = launch->allocations.items[uses[s].touched[0]];
         for (SiteRange *range = launch->ranges; range < launch->ranges + kernel->header.site_count;
              range++)

@@ -11,7 +11,7 @@ static const json_t *site_field(const Survey *survey, uint32_t site, int field) 
 
 const char *survey_site_name(const Survey *survey, uint32_t site) {
     const char *name = json_string_value(site_field(survey, site, SITE_NAME));
-    return name && *name ? name : "a value";
+    return name && *name ? name : "(unnamed)";
 }
 
 static int site_line(const Survey *survey, uint32_t site) {

@@ -7,7 +7,7 @@ enum { MAX_NAMED_ARRAYS = 5, MAX_SHOWN_BLOCKERS = 3, LEAST_SHOWN = 3 };
 static const double LEAST_SHARE = 0.01;
 
 static ShortText factor(double speedup) {
-    return short_text(speedup >= 100 ? "%.0fx" : "%.2gx", speedup);
+    return short_text(speedup >= 10 ? "%.0fx" : "%.2gx", speedup);
 }
 
 static ShortText array_names(const json_t *loop, const char *direction) {

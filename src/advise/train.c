@@ -90,14 +90,21 @@ static ww_status run_ports(Training *training, const char *output, ww_error *err
     const char *port = workshop_installed(workshop, "lib/warpwise/warpwise-port", error);
     if (!self || !port)
         return WW_ERROR_SYSTEM;
-    Command command = {.output = output, .errors = "/dev/null"};
+    Command command = {.output = output, .errors = workshop_path(workshop, "errors")};
     words_add(workshop, &command.words, self, "run", "--estimate", "--gpu",
               gpu->name ? gpu->name : "h100");
     for (size_t i = 0; i < gpu->setting_count; i++)
         words_add(workshop, &command.words, "--set", gpu->settings[i]);
     words_add(workshop, &command.words, "--", port, training->corpus, "opencl", "estimate");
     words_add_all(workshop, &command.words, (const char *const *)training->options->programs);
-    return workshop_run_tool(workshop, &command, "running the ports on the virtual GPU", error);
+    ww_status status =
+        workshop_run_tool(workshop, &command, "running the ports on the virtual GPU", error);
+    char *said;
+    if (status != WW_OK && file_read(command.errors, MAX_TIMES_BYTES, &said, NULL, NULL) == WW_OK) {
+        fputs(said, stderr);
+        free(said);
+    }
+    return status;
 }
 
 static ww_status read_scores(Training *training, const char *path, ww_error *error) {

@@ -60,15 +60,10 @@ static Cost call_cost(Kernel *kernel, Value call) {
     if (is_named(name, "floor") || is_named(name, "ceil") || is_named(name, "round") ||
         is_named(name, "trunc") || is_named(name, "rint"))
         return (Cost){GPU_OP_convert, 1};
+    kernel->header.opaque_calls += !ir_callee(call) || !LLVMIsDeclaration(ir_callee(call));
     if (is_named(name, "fabs") || LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
-        kernel->header.opaque_calls += !ir_callee(call) || !LLVMIsDeclaration(ir_callee(call));
-    else if (library_is_pure(call))
-        return (Cost){GPU_OP_int, LLVMIsAIntrinsicInst(call) ? 1 : ROUTINE_INSTRUCTIONS};
-    else if (ir_callee(call) && LLVMIsDeclaration(ir_callee(call)))
-        return (Cost){GPU_OP_int, ROUTINE_INSTRUCTIONS};
-    else
-        kernel->header.opaque_calls++;
-    return (Cost){0};
+        return (Cost){0};
+    return (Cost){GPU_OP_int, LLVMIsAIntrinsicInst(call) ? 1 : ROUTINE_INSTRUCTIONS};
 }
 
 /* A product that only feeds a sum becomes part of a multiply-add. */
