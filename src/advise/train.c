@@ -134,6 +134,8 @@ static ww_status study_case(Training *training, Subject *subject, Case *item, ww
             !strcmp(field_text(nest->loop->facts, "function"), "work")) {
             item->cpu_seconds = study.times.seconds[i];
             item->features = study_features(&study, i);
+            /* A virtual GPU knows no more about copies than the model does. */
+            item->features.copy_share *= training->options->times != NULL;
             item->model_kernel_seconds =
                 estimate_cost(nest, &study.estimates[i], &training->target).kernel;
         }

@@ -1,6 +1,6 @@
 #include "advise/advise.h"
 
-#include "cli/cli.h"
+#include "cli/run_options.h"
 
 #include <string.h>
 
@@ -17,8 +17,7 @@ int command_advise(int argc, char **argv) {
             (const CliOption[]){
                 {"gpu", 0, "GPU", "a name from 'warpwise gpus' or a file (default h100)",
                  .text = &options.gpu.name},
-                {"set", 0, "KEY=VALUE", "change a field of the GPU's description",
-                 .list = &settings},
+                SET_OPTION(settings),
                 {"api", 0, "API", "of the port: cuda (default) or opencl",
                  .text = &options.gpu.api},
                 {"json", 0, "FILE", "write the result as JSON", .text = &options.json},

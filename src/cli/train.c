@@ -1,5 +1,5 @@
 #include "advise/advise.h"
-#include "cli/cli.h"
+#include "cli/run_options.h"
 
 int command_train(int argc, char **argv) {
     TrainOptions options = {0};
@@ -17,8 +17,7 @@ int command_train(int argc, char **argv) {
                 {"output", 'o', "FILE", "where to write the classifier", .text = &options.output},
                 {"gpu", 0, "GPU", "a name from 'warpwise gpus' or a file (default h100)",
                  .text = &options.gpu.name},
-                {"set", 0, "KEY=VALUE", "change a field of the GPU's description",
-                 .list = &settings},
+                SET_OPTION(settings),
                 {"times", 0, "FILE", "learn from these measured times of the ports instead",
                  .text = &options.times},
                 {"api", 0, "API", "of those times: cuda (default) or opencl",

@@ -9,7 +9,7 @@ static Map plain_twins;
 void clone_prepare(void) {
     LLVMStripModuleDebugInfo(module);
     LLVMSetCurrentDebugLocation2(builder, NULL);
-    ir_run_passes("function(reg2mem)");
+
     /* Copies share the function's variables, so those get a block of their own. */
     EACH_FUNCTION(function) {
         if (LLVMIsDeclaration(function))
@@ -25,6 +25,7 @@ void clone_prepare(void) {
         }
         LLVMBuildBr(builder, old);
     }
+    ir_run_passes("function(reg2mem)");
 }
 
 Blocks clone_list_blocks(Value function) {

@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
         fail("cannot write %s", argv[4]);
     if (!strcmp(argv[1], "watch")) {
         if (json_dumpf(watch_build(), facts, JSON_COMPACT))
-            fail("the names of the source files must be UTF-8");
+            fail("cannot write %s", argv[4]);
     } else if (!strcmp(argv[1], "trace")) {
         trace_build(nests, facts);
     } else {

@@ -1,6 +1,7 @@
 /* Leads from instructions back to the source. Names and site numbers ride on the instructions as
    metadata, so that they survive inlining and cloning. */
 #include "advise/instrument/program.h"
+#include "base/text.h"
 
 #include <llvm-c/DebugInfo.h>
 
@@ -82,11 +83,6 @@ const char *source_variable(Value value) {
     return text ? text_copy(text, length) : LLVMIsAPHINode(value) ? own_name(value) : "memory";
 }
 
-/* Paths are bytes, and JSON wants UTF-8. */
-static json_t *json_bytes(const char *bytes, size_t length) {
-    return json_stringn_nocheck(length ? bytes : "", length);
-}
-
 static json_int_t file_index(LLVMMetadataRef location) {
     static Map indexes;
     LLVMMetadataRef file = location ? LLVMDIScopeGetFile(LLVMDILocationGetScope(location)) : NULL;
@@ -94,8 +90,9 @@ static json_int_t file_index(LLVMMetadataRef location) {
         unsigned name_length, folder_length;
         const char *name = LLVMDIFileGetFilename(file, &name_length);
         const char *folder = LLVMDIFileGetDirectory(file, &folder_length);
-        json_array_append_new(source_files, json_pack("[oo]", json_bytes(name, name_length),
-                                                      json_bytes(folder, folder_length)));
+        json_array_append_new(source_files,
+                              json_pack("[oo]", text_to_json(name, name_length),
+                                        text_to_json(folder_length ? folder : "", folder_length)));
         map_put(&indexes, file, json_array_size(source_files));
     }
     return file ? (json_int_t)map_get(&indexes, file) - 1 : -1;
@@ -118,8 +115,8 @@ uint32_t source_add_site(Value instruction, const char *name) {
     LLVMMetadataRef location = location_near(instruction);
     if (json_array_size(source_sites) == MAX_ACCESS_SITES)
         fail("the program has over %d accesses and calls", MAX_ACCESS_SITES);
-    json_array_append_new(source_sites, json_pack("[oIi]", json_bytes(name, strlen(name)),
-                                                  file_index(location), line_of(location)));
+    json_array_append_new(source_sites, json_pack("[oIi]", text_string(name), file_index(location),
+                                                  line_of(location)));
     return (uint32_t)json_array_size(source_sites) - 1;
 }
 

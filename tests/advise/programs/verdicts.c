@@ -40,6 +40,7 @@ void yes_private_heap(void) { for (int i = 0; i < N; i++) { double *row = calloc
 void yes_assigned_when_used(void) { double t = 0; for (int i = 0; i < N; i++) { if (i & 1) t = a[i]; b[i] = 0; if (i & 1) b[i] = t; } }
 void yes_running_index(int m) { int k = 0; for (int i = 0; i < N / M; i++) for (int j = 0; j < m; j++) b[k++] = j; }
 void yes_row_sums(void) { for (int i = 0; i < N / M; i++) for (int j = 0; j < M; j++) b[i] += a[i * M + j]; }
+void yes_sized_scratch(int m) { double row[m]; for (int i = 0; i < N; i++) { fill(row, m, a[i]); b[i] = row[i % m]; } }
 void yes_own_seeds(void) { for (int i = 0; i < N; i++) { unsigned seed = i; b[i] = rand_r(&seed); } }
 void yes_do_while(void) { int i = 0; do b[i] = a[i]; while (++i < N); }
 void yes_continue(void) { for (int i = 0; i < N; i++) { if (a[i] < 0.5) continue; b[i] = a[i]; } }
@@ -86,7 +87,7 @@ int main(void) {
     yes_map(), yes_bytes(), yes_pointers(), yes_permutation(), yes_halves();
     yes_global_temporary(), yes_global_counter(), yes_function_pointer(), yes_private_array();
     yes_private_heap(), yes_assigned_when_used(), yes_running_index(M), yes_row_sums();
-    yes_own_seeds(), yes_do_while(), yes_continue();
+    yes_sized_scratch(M), yes_own_seeds(), yes_do_while(), yes_continue();
     reduction_sum(), reduction_count(), reduction_global(), reduction_max();
     reduction_called_max(), reduction_fmin(), reduction_global_max(), reduction_position();
     reduction_histogram();
