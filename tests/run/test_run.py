@@ -92,7 +92,7 @@ def test_help_names_a_command():
 
 
 def test_a_static_program_is_told_why_nothing_was_seen(tmp_path):
-    build = ["cc", "-static", "-xc", "-", "-o", tmp_path / "static"]
+    build = ["clang-19", "-static", "-xc", "-", "-o", tmp_path / "static"]
     subprocess.run(build, input=b"int main(void) { return 0; }", check=True)
     assert "statically linked" in warpwise("run", tmp_path / "static").stderr
     assert "statically linked" not in warpwise("run", "true").stderr
