@@ -6,8 +6,6 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-static const double DEFAULT_WATCH_SECONDS = 2.5;
-
 static ww_status add_flags(Workshop *workshop, const char *flags, Words *words, ww_error *error) {
     wordexp_t split;
     if (wordexp(flags, &split, WRDE_NOCMD))
@@ -89,9 +87,8 @@ static ww_status advise_in(Workshop *workshop, const AdviseOptions *options,
     if (status != WW_OK)
         return status;
     Study study;
-    status =
-        study_run(&study, &subject, (const char *const *)options->arguments, target,
-                  options->watch_seconds ? options->watch_seconds : DEFAULT_WATCH_SECONDS, error);
+    status = study_run(&study, &subject, (const char *const *)options->arguments, target,
+                       options->watch_seconds, error);
     if (status == WW_OK)
         status = present(options, &subject, advice_build(&study, classifier), error);
     *exit_status = study.outcomes[BUILD_TIME].signal || study.outcomes[BUILD_WATCH].signal;

@@ -54,6 +54,7 @@ enum { MAX_FINDINGS = 1 << 16 };
 
 typedef struct {
     double credit; /* input: seconds of watching before sampling starts */
+    double watched_seconds;
     bool started, has_threads, has_forked, is_sampled;
     Finding findings[MAX_FINDINGS]; /* a hash table */
     LoopRecord loops[];
@@ -89,7 +90,7 @@ typedef struct {
     uint64_t value, words;
 } TraceHeader;
 
-enum { MAX_KERNEL_BLOCKS = 1 << 14, MAX_THREAD_WORDS = 1 << 15 };
+enum { MAX_KERNEL_BLOCKS = 1 << 14, MAX_KERNEL_SITES = 1 << 17, MAX_THREAD_WORDS = 1 << 15 };
 
 /* The instrumenter writes one for each nest, and then its steps, blocks and sites, and the access
    site that each of the sites came from. */

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+static const double WATCH_SECONDS = 2.5, SHORT_RUN = 0.8, SHORT_RUN_WATCH_SECONDS = 30;
+
 const char *study_api_name(GpuApi api) { return api == GPU_API_CUDA ? "cuda" : "opencl"; }
 
 ww_status study_load_target(const AdviseGpu *gpu, PortTarget *target, ww_error *error) {
@@ -91,12 +93,38 @@ static ww_status time_nests(Study *study, Subject *subject, const char *const *a
     return status;
 }
 
+/* From the time in the fast code, and the share of the work that it did. */
+static double guess_native_seconds(const Study *study) {
+    double work = 1, unwatched = 1;
+    for (size_t i = 0; i < study->survey.loop_count; i++) {
+        const SurveyLoop *loop = &study->survey.loops[i];
+        double size = (double)loop_fact(loop, "size");
+        work += size * (double)loop->counts.turns;
+        unwatched += size * (double)(loop->counts.turns - loop->counts.watched_turns);
+    }
+    double fast = study->outcomes[BUILD_WATCH].cpu_seconds - study->survey.records->watched_seconds;
+    return fast * work / unwatched;
+}
+
+/* A short program that was sampled can afford to be watched again, whole. */
+static ww_status watch_by_default(Study *study, Subject *subject, const char *const *arguments,
+                                  ww_error *error) {
+    ww_status status = watch(study, subject, arguments, WATCH_SECONDS, error);
+    if (status != WW_OK || !study->survey.records->is_sampled || !study->survey.parallel_count ||
+        guess_native_seconds(study) > SHORT_RUN)
+        return status;
+    study_free(study);
+    *study = (Study){.target = study->target};
+    return watch(study, subject, arguments, SHORT_RUN_WATCH_SECONDS, error);
+}
+
 /* The native run comes last, so that the files that the program writes are whole. */
 ww_status study_run(Study *study, Subject *subject, const char *const *arguments,
                     const PortTarget *target, double watch_seconds, ww_error *error) {
     *study = (Study){.target = target};
     Progress progress = progress_start("profiling");
-    ww_status status = watch(study, subject, arguments, watch_seconds, error);
+    ww_status status = watch_seconds ? watch(study, subject, arguments, watch_seconds, error)
+                                     : watch_by_default(study, subject, arguments, error);
     if (!subject->is_quiet)
         progress_update(&progress, 0.7);
     if (status == WW_OK && study->survey.parallel_count)

@@ -19,7 +19,7 @@ typedef struct {
 ww_status study_load_target(const AdviseGpu *gpu, PortTarget *target, ww_error *error);
 const char *study_api_name(GpuApi api);
 
-/* Free the study whatever the status. */
+/* `watch_seconds` of 0 is the default. Free the study whatever the status. */
 ww_status study_run(Study *study, Subject *subject, const char *const *arguments,
                     const PortTarget *target, double watch_seconds, ww_error *error);
 void study_free(Study *study);

@@ -71,10 +71,12 @@ static pid_t start_copier(const char *path, int *input) {
 }
 
 /* Returns the copier's process, or 0. */
-static pid_t rewind_input(Subject *subject, Build build, int *input) {
-    if (subject->is_quiet || (build != BUILD_WATCH && subject->input)) {
+static pid_t rewind_input(Subject *subject, int *input) {
+    bool has_run = subject->has_run;
+    subject->has_run = true;
+    if (subject->is_quiet || (has_run && subject->input)) {
         *input = open(subject->is_quiet ? "/dev/null" : subject->input, O_RDONLY | O_CLOEXEC);
-    } else if (build != BUILD_WATCH) {
+    } else if (has_run) {
         lseek(STDIN_FILENO, subject->input_offset, SEEK_SET);
     } else if ((subject->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR)) < 0 && errno == ESPIPE) {
         subject->input = workshop_path(subject->workshop, "input");
@@ -98,7 +100,7 @@ ww_status subject_run(Subject *subject, Build build, const char *const *argument
         return status;
     if (truncate(command.records, (off_t)run->size))
         return error_set(error, WW_ERROR_SYSTEM, "cannot write %s", command.records);
-    pid_t copier = rewind_input(subject, build, &command.input);
+    pid_t copier = rewind_input(subject, &command.input);
     status = workshop_run(subject->workshop, &command, &run->outcome, error);
     if (command.input > 0)
         close(command.input);

@@ -14,6 +14,7 @@ typedef struct {
     const char *built_for[BUILD_COUNT];
     const char *input; /* a copy of what the first run was given on a pipe or terminal */
     long long input_offset;
+    bool has_run;
 } Subject;
 
 /* `nests` is JSON text. A build for the same nests is kept. */

@@ -78,6 +78,16 @@ def test_the_example_with_sampling(tmp_path):
     assert "for (int y = 1; y &#60; n - 1; y++)" in (tmp_path / "out.html").read_text()
 
 
+def test_a_result_stored_after_a_long_loop_is_copied_back(tmp_path):
+    name = source(
+        tmp_path,
+        "float a[40000], c[64]; int main(void) { for (int i = 0; i < 64; i++) {\n"
+        "float t = i; for (int k = 0; k < 40000; k++) t = t / 2 + a[k]; c[i] = t; } }",
+    )
+    loop = advise(tmp_path, name)[1]["main"]
+    assert (loop["upload_bytes"], loop["download_bytes"]) == (40000 * 4, 64 * 4)
+
+
 def test_cc_builds_from_objects_and_archives(tmp_path):
     source(tmp_path, "void fill(int n, float *a) { for (int i = 0; i < n; i++) a[i] = i; }", "b.c")
     source(tmp_path, "float foreign(float x) { return x + 1; }", "c.c")

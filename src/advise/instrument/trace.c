@@ -10,21 +10,33 @@
 
 enum { MAX_INLINED_INSTRUCTIONS = 30000, SMALLEST_STACK_ARRAY = 64 };
 
-static const char NOTE_FUNCTION[] = "@ww_trace_cursor = external hidden global ptr\n"
-                                    "@ww_trace_limit = external hidden global ptr\n"
-                                    "define void @ww_trace_note(i64 %word) alwaysinline {\n"
-                                    "  %at = load ptr, ptr @ww_trace_cursor\n"
-                                    "  %limit = load ptr, ptr @ww_trace_limit\n"
-                                    "  %fits = icmp ult ptr %at, %limit\n"
-                                    "  br i1 %fits, label %keep, label %done\n"
-                                    "keep:\n"
-                                    "  store i64 %word, ptr %at\n"
-                                    "  %next = getelementptr i64, ptr %at, i64 1\n"
-                                    "  store ptr %next, ptr @ww_trace_cursor\n"
-                                    "  br label %done\n"
-                                    "done:\n"
-                                    "  ret void\n"
-                                    "}\n";
+/* Past the limit, the first two runs of each block are still kept: results are stored last. */
+static const char NOTE_FUNCTION[] =
+    "@ww_trace_cursor = external hidden global ptr\n"
+    "@ww_trace_limit = external hidden global ptr\n"
+    "@keeps = internal global i1 false\n"
+    "define void @ww_trace_block(i64 %block, i64 %runs) alwaysinline {\n"
+    "  %at = load ptr, ptr @ww_trace_cursor\n"
+    "  %limit = load ptr, ptr @ww_trace_limit\n"
+    "  %fits = icmp ult ptr %at, %limit\n"
+    "  %early = icmp ule i64 %runs, 2\n"
+    "  %either = or i1 %fits, %early\n"
+    "  store i1 %either, ptr @keeps\n"
+    "  call void @ww_trace_note(i64 %block)\n"
+    "  ret void\n"
+    "}\n"
+    "define void @ww_trace_note(i64 %word) alwaysinline {\n"
+    "  %wanted = load i1, ptr @keeps\n"
+    "  br i1 %wanted, label %keep, label %done\n"
+    "keep:\n"
+    "  %at = load ptr, ptr @ww_trace_cursor\n"
+    "  store i64 %word, ptr %at\n"
+    "  %next = getelementptr i64, ptr %at, i64 1\n"
+    "  store ptr %next, ptr @ww_trace_cursor\n"
+    "  br label %done\n"
+    "done:\n"
+    "  ret void\n"
+    "}\n";
 
 void time_build(const json_t *nests) {
     LLVMStripModuleDebugInfo(module);
@@ -219,6 +231,8 @@ static void trace_kernel(const json_t *nest, Value beginning, FILE *kernels) {
     if (flow.blocks.count > MAX_KERNEL_BLOCKS)
         fail("a loop has over %d blocks", MAX_KERNEL_BLOCKS);
     Values accesses = lower_write_kernel(&flow, nest, kernels);
+    if (accesses.count > MAX_KERNEL_SITES)
+        fail("a loop has over %d accesses", MAX_KERNEL_SITES);
     EACH_ITEM(access, accesses) {
         ir_before(*access);
         ir_probe("ww_trace_note", ir_widen(ir_address(*access)));
@@ -226,8 +240,8 @@ static void trace_kernel(const json_t *nest, Value beginning, FILE *kernels) {
     Value runs = ir_extern("ww_trace_runs", LLVMArrayType2(LLVMInt64Type(), MAX_KERNEL_BLOCKS));
     for (size_t b = 0; b < flow.blocks.count; b++) {
         b ? ir_at_start(flow.blocks.items[b]) : ir_after(beginning);
-        ir_add_to(ir_offset(runs, b * sizeof(uint64_t)), int64(1));
-        ir_probe("ww_trace_note", int64(b));
+        ir_probe("ww_trace_block", int64(b),
+                 ir_add_to(ir_offset(runs, b * sizeof(uint64_t)), int64(1)));
         if (ends_thread(flow.blocks.items[b]))
             LLVMSetOperand(marker_in(flow.blocks.items[b], "ww_trace_thread_end"), 0,
                            int32(flow.blocks.count));

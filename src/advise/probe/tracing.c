@@ -32,7 +32,7 @@ static unsigned depth;
 static bool is_counting, is_tracing;
 static uint64_t blocks[MAX_SAMPLED_BLOCKS], next_thread, thread;
 static uint32_t block_count, open_nest;
-static uint64_t words[MAX_THREAD_WORDS];
+static uint64_t words[MAX_THREAD_WORDS + 3 * (MAX_KERNEL_BLOCKS + MAX_KERNEL_SITES)];
 
 static Allocation *allocations; /* a hash table */
 static size_t capacity, used;

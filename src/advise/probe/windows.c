@@ -100,7 +100,7 @@ static void open_window(void) {
 /* Loops that have not run yet stay awake, so that each is watched from its first iteration. */
 static void close_window(double now) {
     int saved = errno;
-    watched_seconds += now - window_began;
+    ww_watch_records.watched_seconds = watched_seconds += now - window_began;
     ww_watch_is_on = false;
     ww_watch.depth = 0;
     for (uint32_t i = 0; i < ww_watch_loop_count; i++)
