@@ -33,6 +33,9 @@ bool format_read_text(const KernelMemory *memory, uint64_t address, char *text, 
             break;
     }
     text[length] = '\0';
+    static const char mark[] = "[cut at 8 KiB]\n";
+    if (length + 1 == FORMAT_TEXT_SIZE)
+        memcpy(text + size - sizeof mark, mark, sizeof mark);
     return true;
 }
 

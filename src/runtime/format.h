@@ -13,7 +13,8 @@ typedef struct {
 
 enum { FORMAT_TEXT_SIZE = 8192 };
 
-/* Reads a string, cut short to fit. False if its memory cannot be read. */
+/* Reads a string, cut short to fit; one that fills FORMAT_TEXT_SIZE then ends in a note that says
+ * so. False if its memory cannot be read. */
 bool format_read_text(const KernelMemory *memory, uint64_t address, char *text, size_t size);
 
 /* The arguments lie one after another, each at its natural alignment. Returns how many were used,

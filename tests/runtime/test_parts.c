@@ -56,6 +56,13 @@ static int expect_print(const char *format, const void *arguments, const char *e
     return count;
 }
 
+TEST(a_string_past_the_limit_says_that_it_was_cut) {
+    static char text[2 * FORMAT_TEXT_SIZE], expected[FORMAT_TEXT_SIZE];
+    memset(text, 'x', sizeof text - 1);
+    snprintf(expected, sizeof expected, "%.8176s[cut at 8 KiB]\n", text);
+    expect_print("%s", &(const char *){text}, expected);
+}
+
 TEST(scalars_print_as_libc_does) {
 #define FORMAT "%+5d|%-8.3f|%hhd|%#llx|%*c|%.2s|%zu|%e|%%|%hu"
     struct {
@@ -96,6 +103,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engine_books_the_earliest_room),
         cmocka_unit_test(scalars_print_as_libc_does),
+        cmocka_unit_test(a_string_past_the_limit_says_that_it_was_cut),
         cmocka_unit_test(vectors_are_aligned_and_joined_by_commas),
         cmocka_unit_test(nonsense_is_printed_as_it_stands),
     };
