@@ -21,7 +21,6 @@ extern cl_command_queue queue; /* in order, with profiling */
 int fixture_start(void **state);
 int fixture_stop(void **state);
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
 #define OK(call) assert_int_equal(call, CL_SUCCESS)
 #define NO_EVENTS 0, NULL, NULL
 

@@ -33,7 +33,7 @@ static int value_of(cl_mem number) {
     return value;
 }
 
-TEST(user_events_hold_back_what_depends_on_them) {
+TEST_CASE(user_events_hold_back_what_depends_on_them) {
     cl_kernel kernel = build_kernel(append_digit, NULL);
     cl_mem number = make_buffer(NULL, sizeof(int));
     cl_command_queue ordered = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
@@ -60,7 +60,7 @@ TEST(user_events_hold_back_what_depends_on_them) {
     assert_int_equal(value_of(number), 12345);
 }
 
-TEST(a_failed_event_fails_its_dependants) {
+TEST_CASE(a_failed_event_fails_its_dependants) {
     cl_kernel kernel = build_kernel(append_digit, NULL);
     cl_mem number = make_buffer(NULL, sizeof(int));
     cl_event gate = clCreateUserEvent(context, NULL);
@@ -81,7 +81,7 @@ static void post(cl_event event, cl_int status, void *semaphore) {
     sem_post(semaphore);
 }
 
-TEST(callbacks_run_while_the_program_blocks) {
+TEST_CASE(callbacks_run_while_the_program_blocks) {
     cl_kernel kernel = build_kernel(append_digit, NULL);
     cl_mem number = make_buffer(NULL, sizeof(int));
     cl_event gate = clCreateUserEvent(context, NULL);
@@ -97,7 +97,7 @@ TEST(callbacks_run_while_the_program_blocks) {
     assert_int_equal(value_of(number), 12);
 }
 
-TEST(profiling_gives_predicted_times) {
+TEST_CASE(profiling_gives_predicted_times) {
     cl_kernel kernel = build_kernel(append_digit, NULL);
     cl_mem number = make_buffer(NULL, sizeof(int));
     cl_event events[3];
@@ -135,7 +135,7 @@ static void *count_up(void *counter) {
     return NULL;
 }
 
-TEST(threads_build_and_launch_at_once) {
+TEST_CASE(threads_build_and_launch_at_once) {
     cl_mem counter = make_buffer(NULL, sizeof(int));
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)

@@ -17,7 +17,7 @@ static cl_image_desc flat(size_t width, size_t height) {
         .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = width, .image_height = height};
 }
 
-TEST(texels_mean_what_the_specification_says) {
+TEST_CASE(texels_mean_what_the_specification_says) {
     const struct {
         cl_image_format format;
         uint8_t bytes[8];
@@ -45,7 +45,7 @@ TEST(texels_mean_what_the_specification_says) {
 }
 
 /* The host encodes the fill, and the device decodes it and encodes it again. */
-TEST(every_format_survives_a_fill_and_a_copy) {
+TEST_CASE(every_format_survives_a_fill_and_a_copy) {
     cl_kernel kernel =
         build_kernel("kernel void k(image2d_t in, write_only image2d_t out) {\n"
                      "    int2 at = get_image_dim(in) - 1;\n"
@@ -115,7 +115,7 @@ static double expected_sample(const float *texels, cl_addressing_mode mode, bool
     return sum;
 }
 
-TEST(samplers_address_and_filter) {
+TEST_CASE(samplers_address_and_filter) {
     cl_kernel kernel = build_kernel(
         "kernel void k(image3d_t in, global float4 *at, global float *out, sampler_t s)"
         "{ int i = get_global_id(0); out[i] = read_imagef(in, s, at[i]).x; }",
@@ -144,7 +144,7 @@ TEST(samplers_address_and_filter) {
         }
 }
 
-TEST(arrays_and_buffer_images_have_their_layout) {
+TEST_CASE(arrays_and_buffer_images_have_their_layout) {
     const cl_image_format format = {CL_R, CL_SIGNED_INT32};
     int padded[3][4] = {{1, 2}, {3, 4}, {5, 6}}, values[6];
     cl_mem layers = make_image(format,

@@ -164,10 +164,10 @@ static void check_precision(Precision precision) {
     assert_int_equal(failures, 0);
 }
 
-TEST(floats_are_accurate) {
+TEST_CASE(floats_are_accurate) {
     check_precision((Precision){"float", FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX_EXP});
 }
-TEST(doubles_are_accurate) {
+TEST_CASE(doubles_are_accurate) {
     check_precision((Precision){"double", DBL_MANT_DIG, DBL_MIN_EXP, DBL_MAX_EXP});
 }
 

@@ -1,6 +1,6 @@
 #include "opencl/fixture.h"
 
-TEST(bad_handles_and_ranges_get_their_codes) {
+TEST_CASE(bad_handles_and_ranges_get_their_codes) {
     char bytes[64] = {0};
     cl_int code;
     assert_null(clCreateBuffer(context, 0, 0, NULL, &code));
@@ -43,7 +43,7 @@ TEST(bad_handles_and_ranges_get_their_codes) {
 }
 
 /* Random boxes within one buffer, against a copy done byte by byte. */
-TEST(rectangles_copy_or_overlap) {
+TEST_CASE(rectangles_copy_or_overlap) {
     enum { ROW = 8, SLICE = ROW * 6, SIZE = SLICE * 5 };
     const size_t limit[] = {ROW, SLICE / ROW, SIZE / SLICE};
     uint64_t seed = 7;
@@ -84,7 +84,7 @@ static void note_destruction(cl_mem memory, void *flag) {
     *(bool *)flag = true;
 }
 
-TEST(sub_buffers_and_maps_reach_the_host_pointer) {
+TEST_CASE(sub_buffers_and_maps_reach_the_host_pointer) {
     int host[512] = {0};
     bool destroyed = false;
     cl_int code;
@@ -123,7 +123,7 @@ static cl_ulong time_upload(const void *from, size_t size) {
     return end - start;
 }
 
-TEST(mapped_buffers_are_pinned_memory) {
+TEST_CASE(mapped_buffers_are_pinned_memory) {
     static char pageable[4 << 20];
     cl_mem staging = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, sizeof pageable, NULL, NULL);
     void *pinned =

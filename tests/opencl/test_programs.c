@@ -25,7 +25,7 @@ static const char *log_of(cl_program program) {
     return log;
 }
 
-TEST(parts_compile_link_and_reload) {
+TEST_CASE(parts_compile_link_and_reload) {
     cl_program header = from_source("#define FACTOR 6\nint scale(int);");
     cl_program parts[] = {
         from_source("#include \"lib/scale.h\"\nkernel void k(global int *p) { *p = scale(7); }"),
@@ -52,7 +52,7 @@ TEST(parts_compile_link_and_reload) {
     assert_int_equal(clBuildProgram(whole, 0, NULL, NULL, NULL, NULL), CL_INVALID_OPERATION);
 }
 
-TEST(failed_builds_explain_themselves) {
+TEST_CASE(failed_builds_explain_themselves) {
     cl_program program = from_source("kernel void k(void) {\n oops; }");
     cl_int code;
     assert_int_equal(clBuildProgram(program, 0, NULL, "-nonsense", NULL, NULL),
@@ -71,7 +71,7 @@ static cl_int launch(cl_kernel kernel, cl_uint dimensions, const size_t *global,
     return clEnqueueNDRangeKernel(queue, kernel, dimensions, NULL, global, local, NO_EVENTS);
 }
 
-TEST(arguments_of_every_kind_arrive) {
+TEST_CASE(arguments_of_every_kind_arrive) {
     cl_kernel kernel = build_kernel(
         "typedef struct { char tag; double4 values; short list[3]; } Record;\n"
         "kernel void k(global double *out, char c, float3 v, Record r, local int *scratch,\n"
@@ -120,7 +120,7 @@ TEST(arguments_of_every_kind_arrive) {
 }
 
 /* LLVM's PTX back end gets these wrong by itself. */
-TEST(vectors_of_bytes_arrive_and_load) {
+TEST_CASE(vectors_of_bytes_arrive_and_load) {
     cl_kernel kernel =
         build_kernel("__attribute__((noinline)) char2 swap(char2 pair) { return pair.yx; }\n"
                      "kernel void k(global char *p, char one, char2 pair) {\n"
@@ -138,7 +138,7 @@ TEST(vectors_of_bytes_arrive_and_load) {
 }
 
 /* The local sizes are those that NVIDIA's driver 580 chose on an H100. */
-TEST(ranges_have_offsets_and_the_drivers_local_size) {
+TEST_CASE(ranges_have_offsets_and_the_drivers_local_size) {
     cl_kernel kernel = build_kernel(
         "kernel void k(global ulong *p) {\n"
         "    if (get_global_id(0) != 5 + get_global_size(0) - 1 || get_global_id(1) != "
@@ -160,7 +160,7 @@ TEST(ranges_have_offsets_and_the_drivers_local_size) {
     }
 }
 
-TEST(groups_copy_count_and_call_kernels) {
+TEST_CASE(groups_copy_count_and_call_kernels) {
     const char *source =
         "kernel void total(global long *sum, long value) { atom_add(sum, value << 32); }\n"
         "kernel void k(global int3 *rows, global long *sum, global half *halves) {\n"

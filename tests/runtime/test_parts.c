@@ -3,8 +3,6 @@
 #include "runtime/format.h"
 #include "support/test.h"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-
 enum { HORIZON = 4000, WHOLE = 4 };
 
 static bool fits(const int *load, int start, int duration, int quarters) {
@@ -15,7 +13,7 @@ static bool fits(const int *load, int start, int duration, int quarters) {
 }
 
 /* While it remembers every booking it is exact; after that it may be late, but never overbooks. */
-TEST(engine_books_the_earliest_room) {
+TEST_CASE(engine_books_the_earliest_room) {
     for (uint64_t seed = 1; seed <= 50; seed++) {
         uint64_t random = seed;
         Engine engine = {0};
@@ -56,14 +54,14 @@ static int expect_print(const char *format, const void *arguments, const char *e
     return count;
 }
 
-TEST(a_string_past_the_limit_says_that_it_was_cut) {
+TEST_CASE(a_string_past_the_limit_says_that_it_was_cut) {
     static char text[2 * FORMAT_TEXT_SIZE], expected[FORMAT_TEXT_SIZE];
     memset(text, 'x', sizeof text - 1);
     snprintf(expected, sizeof expected, "%.8176s[cut at 8 KiB]\n", text);
     expect_print("%s", &(const char *){text}, expected);
 }
 
-TEST(scalars_print_as_libc_does) {
+TEST_CASE(scalars_print_as_libc_does) {
 #define FORMAT "%+5d|%-8.3f|%hhd|%#llx|%*c|%.2s|%zu|%e|%%|%hu"
     struct {
         int a;
@@ -82,7 +80,7 @@ TEST(scalars_print_as_libc_does) {
     assert_int_equal(expect_print(FORMAT, &in, expected), 10);
 }
 
-TEST(vectors_are_aligned_and_joined_by_commas) {
+TEST_CASE(vectors_are_aligned_and_joined_by_commas) {
     struct {
         uint8_t bytes[4];
         _Alignas(16) float three[4];
@@ -93,7 +91,7 @@ TEST(vectors_are_aligned_and_joined_by_commas) {
                  "0xfa,0xfb,0,0x1 1.00,2.50,-3.00 1,-2.5 -1,1");
 }
 
-TEST(nonsense_is_printed_as_it_stands) {
+TEST_CASE(nonsense_is_printed_as_it_stands) {
     assert_int_equal(expect_print("%n %v5d %v4s %y 100%", NULL, "%n %v5d %v4s %y 100%"), 0);
     assert_int_equal(expect_print("a%sb", &(uint64_t){8}, "a"), -1);
     expect_print("%s", &(uint64_t){0}, "(null)");

@@ -5,11 +5,9 @@
 
 #include <unistd.h>
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-
 enum { MIB = 1024 * 1024 };
 
-TEST(allocations_are_exact_and_limited_by_capacity) {
+TEST_CASE(allocations_are_exact_and_limited_by_capacity) {
     char *small = client_allocate(RT_MEMORY_DEVICE, 100);
     RtAllocation found;
     assert_true(ww_rt_lookup(small + 99, &found));
@@ -35,7 +33,7 @@ TEST(allocations_are_exact_and_limited_by_capacity) {
     assert_ptr_not_equal(client_allocate(RT_MEMORY_DEVICE, 100), small);
 }
 
-TEST(kernels_reach_host_memory_only_while_it_is_registered) {
+TEST_CASE(kernels_reach_host_memory_only_while_it_is_registered) {
     RtQueue queue = client_queue(RT_QUEUE_IN_ORDER);
     uint32_t host[32] = {0};
     assert_int_equal(ww_rt_register(host, sizeof host, 0, NULL), WW_OK);
@@ -47,7 +45,7 @@ TEST(kernels_reach_host_memory_only_while_it_is_registered) {
     assert_int_equal(host[31], 31 + 5);
 }
 
-TEST(modules_give_variables_and_layouts) {
+TEST_CASE(modules_give_variables_and_layouts) {
     uint32_t *seeds;
     uint64_t size;
     require(ww_rt_module_variable(client_module(), "seeds", (void **)&seeds, &size));
@@ -62,7 +60,7 @@ TEST(modules_give_variables_and_layouts) {
     assert_int_equal(ww_rt_groups_per_sm(kernel, 32, 300 * 1024), 0);
 }
 
-TEST(copies_and_fills_follow_their_pitches) {
+TEST_CASE(copies_and_fills_follow_their_pitches) {
     enum { WIDTH = 12, ROWS = 3, SLICES = 2, PITCH = 16, SLICE = 64 };
     RtQueue queue = client_queue(RT_QUEUE_IN_ORDER);
     uint8_t *device = client_allocate(RT_MEMORY_DEVICE, SLICE + 2 * PITCH + WIDTH);
@@ -83,7 +81,7 @@ TEST(copies_and_fills_follow_their_pitches) {
     assert_int_equal(ww_rt_submit(&copy, NULL, NULL), WW_ERROR_ARGUMENT);
 }
 
-TEST(copies_overlap_kernels_but_not_each_other) {
+TEST_CASE(copies_overlap_kernels_but_not_each_other) {
     RtQueue first = client_queue(RT_QUEUE_IN_ORDER), second = client_queue(RT_QUEUE_IN_ORDER);
     void *pinned = client_allocate(RT_MEMORY_PINNED, 4 * MIB);
     void *device = client_allocate(RT_MEMORY_DEVICE, 4 * MIB);
@@ -100,7 +98,7 @@ TEST(copies_overlap_kernels_but_not_each_other) {
     client_wait(ww_rt_queue_event(0));
 }
 
-TEST(the_null_stream_is_ordered_with_blocking_streams_only) {
+TEST_CASE(the_null_stream_is_ordered_with_blocking_streams_only) {
     RtQueue legacy = client_queue(RT_QUEUE_LEGACY), blocking = client_queue(RT_QUEUE_BLOCKING);
     RtQueue free_running = client_queue(RT_QUEUE_IN_ORDER);
     void *out = client_allocate(RT_MEMORY_DEVICE, 128);
@@ -111,7 +109,7 @@ TEST(the_null_stream_is_ordered_with_blocking_streams_only) {
     client_wait(ww_rt_queue_event(0));
 }
 
-TEST(barriers_order_an_out_of_order_queue) {
+TEST_CASE(barriers_order_an_out_of_order_queue) {
     RtQueue queue = client_queue(RT_QUEUE_OUT_OF_ORDER);
     void *out = client_allocate(RT_MEMORY_DEVICE, 128);
     RtEvent slow = client_launch(queue, COUNT_KERNEL, 1, 32, out, 100000);
@@ -133,7 +131,7 @@ static RtTime time_launch(RtQueue queue, void *out, useconds_t pause) {
     return ww_rt_elapsed(&start, &stop);
 }
 
-TEST(event_times_hold_host_time_only_without_work) {
+TEST_CASE(event_times_hold_host_time_only_without_work) {
     RtQueue queue = client_queue(RT_QUEUE_IN_ORDER);
     void *out = client_allocate(RT_MEMORY_DEVICE, 256);
     time_launch(queue, out, 0);
@@ -144,7 +142,7 @@ TEST(event_times_hold_host_time_only_without_work) {
     assert_true(ww_rt_elapsed(&start, &stop) > 2900 * 1000);
 }
 
-TEST(heap_blocks_never_overlap_and_all_come_back) {
+TEST_CASE(heap_blocks_never_overlap_and_all_come_back) {
     enum { BLOCKS = 64 };
     RtQueue queue = client_queue(RT_QUEUE_IN_ORDER);
     uint64_t *blocks = client_allocate(RT_MEMORY_DEVICE, 8 * BLOCKS), sizes[BLOCKS] = {0},
@@ -171,7 +169,7 @@ static void note_first_word(void *context, const InspectedLaunch *launch) {
         **(uint32_t *const *)launch->launch->parameters;
 }
 
-TEST(an_inspector_sees_a_launch_before_and_after) {
+TEST_CASE(an_inspector_sees_a_launch_before_and_after) {
     uint32_t *out = client_allocate(RT_MEMORY_DEVICE, 4), seen[2] = {9, 9};
     ww_rt_inspect_launches(note_first_word, seen);
     client_launch(client_queue(RT_QUEUE_IN_ORDER), COUNT_KERNEL, 1, 1, out, 3);
