@@ -47,6 +47,7 @@ static const char *base_name(Value address) {
     for (;; address = operand(address, 0)) {
         bool is_element = opcode(address) == LLVMGetElementPtr;
         if (is_element && LLVMGetNumOperands(address) == 3 && *ir_name(address) &&
+            !strchr(ir_name(address), '.') &&
             LLVMGetTypeKind(LLVMGetGEPSourceElementType(address)) == LLVMStructTypeKind) {
             const char *outer = base_name(operand(address, 0)), *field = ir_name(address);
             size_t length = strlen(field), size = strlen(outer) + length + 2;

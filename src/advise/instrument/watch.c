@@ -138,13 +138,12 @@ static void watch_suspect(const Suspect *suspect) {
 static Value exit_cause(const Loop *loop, Block exit) {
     ir_before(LLVMGetFirstInstruction(exit));
     Value cause = LLVMBuildPhi(builder, LLVMInt32Type(), "");
-    Value last = LLVMGetBasicBlockTerminator(exit);
+
     EACH_USE(use, LLVMBasicBlockAsValue(exit)) {
         Value branch = LLVMGetUser(use);
         Block from = LLVMGetInstructionParent(branch);
         Value site = ir_incoming(cause, from);
-        bool is_plain = !loop_has_block(loop, from) || induction_counts(loop, branch) ||
-                        opcode(last) == LLVMUnreachable;
+        bool is_plain = !loop_has_block(loop, from) || induction_counts(loop, branch);
         if (!site)
             site = int32(is_plain ? 0 : source_add_site(branch, "exit") + 1);
         LLVMAddIncoming(cause, &site, &from, 1);

@@ -1,6 +1,7 @@
 /* Each function's name starts with the verdict on its loop. A comment that starts with "blocked by"
    marks the line, and names the variable or function, that the advice must point to. */
 #include <math.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,7 @@ void no_shift(void) { for (int i = 0; i < N - 1; i++) b[i] = b[i] + b[i + 1]; } 
 void no_scatter(void) { for (int i = 0; i < N; i++) b[index_of[i]] = i; } /* blocked by b */
 void no_list(void) { for (struct node *p = nodes; p; p = p->next) p->value = 1; } /* blocked by p */
 void no_search(void) { int i = 0; for (; i < N; i++) if (permutation[i] == 5) break; counter = i; }
+void no_jump(void) { static jmp_buf out; if (!setjmp(out)) for (int i = 0; i < N; i++) if (permutation[i] == 5) longjmp(out, 1); }
 void no_rand(void) { for (int i = 0; i < N; i++) b[i] = rand(); } /* blocked by rand */
 void no_allocation(void) { static void *volatile rows[M]; for (int i = 0; i < M; i++) rows[i] = malloc(8); } /* blocked by malloc */
 void no_hidden_state(void) { for (int i = 0; i < N; i++) b[i] = next_random(); }
@@ -93,7 +95,8 @@ int main(void) {
     reduction_histogram();
     no_neighbour(), no_far(), no_alias(b + 9, b), no_recurrence(), no_scan(), no_global_scan();
     no_late_read(), no_previous(), no_restart(), no_mixed(), no_records(), no_compaction();
-    no_ranks(), no_uneven_rows(), no_shift(), no_scatter(), no_list(), no_search(), no_rand();
+    no_ranks(), no_uneven_rows(), no_shift(), no_scatter(), no_list(), no_search(), no_jump(),
+        no_rand();
     no_hidden_state(), no_allocation(), no_copy();
     printf("%g\n", b[7] + total + peak + counter);
 }
