@@ -58,7 +58,7 @@ static double unmerged_share(const Launch *launch, const Stream *stream) {
     return 1 - model_constants.merged_reads * fmin(common / asked, 1);
 }
 
-/* L2 works on half a line at a time. */
+/* L2 works on half a line at a time, or on one sector where that must first be filled. */
 static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
     const GpuDescription *gpu = launch->gpu;
     const RequestShape *shape = &site->shape;
@@ -74,10 +74,11 @@ static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
     }
     site->sm_cycles[MODEL_L2] =
         fmax(bytes, halves * PROFILE_LINE_BYTES / 2) / gpu->l2_sm_write_bandwidth;
+    double pieces = site->stream && site->stream->awaits_fills ? site->l2_sectors : halves;
     if (kind == STEP_STORE)
         site->gpu_cycles[MODEL_L2] =
             fmax(bytes / gpu->l2_write_bandwidth,
-                 halves * store_crowding(launch, site->stream) / gpu->l2_random_writes);
+                 pieces * store_crowding(launch, site->stream) / gpu->l2_random_writes);
 }
 
 static double cost_dram(Site *site) {

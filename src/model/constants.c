@@ -8,6 +8,7 @@ const ModelConstants model_constants = {
     .atomic_overlap = 1.25,
     .pipe_weight = 0.8,
     .lockstep = 0.0969,
+    .drift = 0.01,
     .double_slots = 1.82,
     .special_slots = 3.94,
     .branch_slots = 1.66,

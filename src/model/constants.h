@@ -11,6 +11,7 @@ typedef struct {
     double atomic_overlap;   /* few atomic units, and all of them */
     double pipe_weight;      /* of the busiest pipe, in the first */
     double lockstep;         /* share of the overlap that a lone group loses to its barriers */
+    double drift;            /* out of step, for each warp that an SM starts after its first wave */
 
     /* Issue slots. */
     double double_slots;

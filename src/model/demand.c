@@ -1,4 +1,5 @@
 /* Adds up what the steps ask of each resource. */
+#include "base/util.h"
 #include "model/launch.h"
 
 #include <math.h>
@@ -92,11 +93,21 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
     return instructions;
 }
 
+/* A count above one is mostly a chain. But the two words of a 64-bit integer follow each other
+   through the pipe, and a double's third operand only keeps the next instruction out. */
+static double compute_latency(const GpuDescription *gpu, const ProfileStep *step) {
+    GpuOperation operation = step->operation;
+    if ((operation == GPU_OP_int || operation == GPU_OP_int_multiply) && step->count == 2)
+        return gpu->latency[operation] + sm_cycles(gpu, operation) * gpu->device_schedulers;
+    return gpu->latency[operation] *
+           (operation == GPU_OP_fp64 ? fmin(step->count, 1) : step->count);
+}
+
 double step_latency(const Launch *launch, const ProfileStep *step) {
     const GpuDescription *gpu = launch->gpu;
     switch (step->kind) {
     case STEP_FREE: return 0;
-    case STEP_COMPUTE: return gpu->latency[step->operation] * step->count;
+    case STEP_COMPUTE: return compute_latency(gpu, step);
     case STEP_BARRIER:
         return gpu->barrier_latency + gpu->barrier_per_warp * fmax(launch->warps_per_group - 2, 0);
     case STEP_FENCE: return gpu->barrier_fence;
@@ -130,33 +141,59 @@ bool step_has_branches(const ProfileStep *step) {
     }
 }
 
-void model_demand(Launch *launch) {
-    double region_runs = 0;
+static void find_phases(Launch *launch) {
     const ProfileCode *code = launch->code;
-    for (uint32_t b = 0; b < code->block_count; b++) {
-        const BlockProfile *runs = &launch->profile->blocks[b];
-        const ProfileStep *first = &code->steps[code->blocks[b].first];
-        /* A predicated instruction is issued whether or not any lane wants it. */
-        region_runs = code->blocks[b].joined ? region_runs : runs->warps;
-        double idle = fmax(region_runs - runs->warps, 0);
-        for (const ProfileStep *step = first;
-             runs->warps > 0 && step < first + code->blocks[b].count; step++) {
-            if (step->kind == STEP_FREE)
-                continue;
-            double instructions = step_demand(launch, step, runs->warps, &launch->demand);
-            launch->demand.sm[MODEL_ISSUE] += idle * step->count / launch->gpu->device_schedulers;
-            launch->code_size += instructions / runs->warps * fmin(runs->warps / launch->sms, 1);
-            launch->instructions += instructions;
-            launch->lanes += instructions * runs->lanes / runs->warps;
-            launch->flops += step->flops * runs->lanes;
-            if (step->kind == STEP_COMPUTE && step->operation == GPU_OP_tensor)
-                launch->flops += runs->warps * step->count * (2 * 16 * 8 * 16);
-            launch->barriers += step->kind == STEP_BARRIER ? runs->slowest : 0;
+    for (uint32_t b = 0; b < code->block_count;) {
+        if (code->blocks[b].loop_end)
+            b = code->blocks[b].loop_end;
+        else
+            while (b < code->block_count && !code->blocks[b].loop_end)
+                b++;
+        launch->phase_count = MIN(launch->phase_count + 1, MAX_PHASES);
+        launch->phases[launch->phase_count - 1].end = b;
+    }
+}
+
+/* `region_runs` are those of the last block that a branch leads to. */
+static void add_block(Launch *launch, uint32_t b, double region_runs, Demand *demand) {
+    const ProfileCode *code = launch->code;
+    const BlockProfile *runs = &launch->profile->blocks[b];
+    const ProfileStep *first = &code->steps[code->blocks[b].first];
+    /* A predicated instruction is issued whether or not any lane wants it. */
+    double idle = fmax(region_runs - runs->warps, 0);
+    for (const ProfileStep *step = first; step < first + code->blocks[b].count; step++) {
+        if (step->kind == STEP_FREE)
+            continue;
+        double instructions = step_demand(launch, step, runs->warps, demand);
+        demand->sm[MODEL_ISSUE] += idle * step->count / launch->gpu->device_schedulers;
+        launch->code_size += instructions / runs->warps * fmin(runs->warps / launch->sms, 1);
+        launch->instructions += instructions;
+        launch->lanes += instructions * runs->lanes / runs->warps;
+        launch->flops += step->flops * runs->lanes;
+        if (step->kind == STEP_COMPUTE && step->operation == GPU_OP_tensor)
+            launch->flops += runs->warps * step->count * (2 * 16 * 8 * 16);
+        launch->barriers += step->kind == STEP_BARRIER ? runs->slowest : 0;
+    }
+    if (code->blocks[b].unroll > 1)
+        demand->sm[MODEL_ISSUE] += launch_loop_entries(launch, b) * model_constants.loop_setup /
+                                   launch->gpu->device_schedulers;
+}
+
+void model_demand(Launch *launch) {
+    const BlockProfile *runs = launch->profile->blocks;
+    double region_runs = 0;
+    find_phases(launch);
+    for (uint32_t p = 0, b = 0; p < launch->phase_count; p++) {
+        Phase *phase = &launch->phases[p];
+        for (; b < phase->end; b++) {
+            region_runs = launch->code->blocks[b].joined ? region_runs : runs[b].warps;
+            if (runs[b].warps > 0)
+                add_block(launch, b, region_runs, &phase->demand);
         }
-        if (code->blocks[b].unroll > 1 && runs->warps > 0)
-            launch->demand.sm[MODEL_ISSUE] += launch_loop_entries(launch, b) *
-                                              model_constants.loop_setup /
-                                              launch->gpu->device_schedulers;
+        for (int resource = 0; resource < MODEL_RESOURCE_COUNT; resource++) {
+            launch->demand.sm[resource] += phase->demand.sm[resource];
+            launch->demand.gpu[resource] += phase->demand.gpu[resource];
+        }
     }
     launch->demand.gpu[MODEL_DISPATCH] = launch->groups * launch->gpu->dispatch_group_interval;
     launch->demand.sm[MODEL_DISPATCH] =

@@ -84,6 +84,15 @@ static void add_volume(Launch *launch, const Stream *stream, Volume volume, Tran
     transfer->written += fmax(streaming, per_line / sparse);
 }
 
+static bool is_read_too(const Launch *launch, const StreamProfile *written) {
+    for (uint32_t s = 0; s < launch->stream_count; s++) {
+        const StreamProfile *other = launch->streams[s].profile;
+        if (!other->writes && other->start < written->end && written->start < other->end)
+            return true;
+    }
+    return false;
+}
+
 /* `share` of the first touches go to DRAM. */
 static Transfer stream_transfer(Launch *launch, Stream *stream, double held, double share) {
     const StreamProfile *profile = stream->profile;
@@ -118,6 +127,7 @@ static Transfer stream_transfer(Launch *launch, Stream *stream, double held, dou
     double shared = is_scattered ? 0 : share * (1 - fetched);
     stream->dram_share = fmin(fetched + stream->evicted / stream->l2_sectors, 1);
     stream->dram_waits = fmin(stream->dram_share + shared, 1);
+    stream->awaits_fills = first.partial && share > 0.5 && !is_read_too(launch, profile);
     return transfer;
 }
 

@@ -168,11 +168,13 @@ static void walk_loop(Walk *walk, uint32_t header) {
 
 static void sum_regions(Launch *launch, const double *times) {
     const ProfileCode *code = launch->code;
-
+    Phase *phase = launch->phases;
     double steps = 0, loop_steps = 0, loop_cycles = 0;
     for (uint32_t b = 0, loop_end = 0; b < code->block_count; b++) {
         double runs = launch->profile->blocks[b].slowest;
         loop_end = MAX(loop_end, code->blocks[b].loop_end);
+        phase += b == phase->end;
+        phase->lifetime += runs * times[b];
         launch->lifetime += runs * times[b];
         steps += runs * code->blocks[b].count;
         loop_cycles += b < loop_end ? runs * times[b] : 0;

@@ -18,6 +18,7 @@ typedef struct {
     double dram_share;  /* of l2_sectors */
     double dram_waits;  /* share of the requests to L2 that take the time of DRAM */
     double dram_cycles;
+    bool awaits_fills; /* it writes parts of sectors that only DRAM has */
 } Stream;
 
 /* The mean request of one site on this GPU. */
@@ -36,6 +37,14 @@ typedef struct {
 typedef struct {
     double sm[MODEL_RESOURCE_COUNT], gpu[MODEL_RESOURCE_COUNT];
 } Demand;
+
+/* An outermost loop, or the code between two. The last phase takes all that remains. */
+enum { MAX_PHASES = 8 };
+typedef struct {
+    uint32_t end; /* one past its last block */
+    Demand demand;
+    double lifetime;
+} Phase;
 
 typedef struct {
     const KernelProfile *profile;
@@ -57,6 +66,8 @@ typedef struct {
     double instructions, lanes, flops, barriers;
     double stretch;  /* what a group with twice the mean instructions takes more: loop turns */
     double lifetime; /* of the mean group, with the GPU to itself */
+    Phase phases[MAX_PHASES];
+    uint32_t phase_count;
 } Launch;
 
 /* footprint.c: the bytes that this many consecutive groups touch, in whole units of `grain`. */

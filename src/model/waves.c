@@ -19,15 +19,15 @@ typedef struct {
     double resident, load, groups;
 } Wave;
 
-static void find_busy_cycles(const Launch *launch, const double *speedups, Wave wave,
-                             double *busy) {
+static void find_busy_cycles(const Launch *launch, const Demand *demand, const double *speedups,
+                             Wave wave, double *busy) {
     double warps = wave.resident * launch->warps_per_group;
     double schedulers = launch->gpu->device_schedulers;
     double uneven = ceil(warps / schedulers) * schedulers / warps;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++) {
         double on_sm =
-            launch->demand.sm[r] * wave.resident * wave.load * (is_per_scheduler(r) ? uneven : 1);
-        busy[r] = fmax(on_sm, launch->demand.gpu[r] * wave.groups) / launch->groups / speedups[r];
+            demand->sm[r] * wave.resident * wave.load * (is_per_scheduler(r) ? uneven : 1);
+        busy[r] = fmax(on_sm, demand->gpu[r] * wave.groups) / launch->groups / speedups[r];
     }
 }
 
@@ -65,11 +65,31 @@ static double wave_cycles(const Launch *launch, double resident, double latency,
     return fmax(fmax(blended, latency), busy[MODEL_DISPATCH]);
 }
 
+/* Groups that start together go through their phases together, so that one phase's waiting is not
+   filled with another's work. */
+static double cycles_in_step(const Launch *launch, const double *speedups, Wave wave) {
+    double busy[MODEL_RESOURCE_COUNT], cycles = 0;
+    for (const Phase *phase = launch->phases; phase < launch->phases + launch->phase_count;
+         phase++) {
+        find_busy_cycles(launch, &phase->demand, speedups, wave, busy);
+        cycles +=
+            wave_cycles(launch, wave.resident, phase->lifetime / speedups[MODEL_LATENCY], busy);
+    }
+    return cycles;
+}
+
+/* They drift apart with each warp that takes another's place. */
+static double share_in_step(const Launch *launch) {
+    double later_warps = (launch->groups_per_sm - launch->resident) * launch->warps_per_group;
+    return 1 / (1 + model_constants.drift * later_warps);
+}
+
 static void add_waves(const Launch *launch, const double *speedups, Wave wave, double count,
                       double latency, Schedule *schedule) {
     double busy[MODEL_RESOURCE_COUNT];
-    find_busy_cycles(launch, speedups, wave, busy);
+    find_busy_cycles(launch, &launch->demand, speedups, wave, busy);
     double cycles = wave_cycles(launch, wave.resident, latency, busy);
+    cycles += share_in_step(launch) * fmax(cycles_in_step(launch, speedups, wave) - cycles, 0);
     busy[MODEL_LATENCY] = latency;
     for (int r = 0; r < MODEL_RESOURCE_COUNT; r++)
         schedule->alone[r] += count * busy[r];
@@ -88,7 +108,7 @@ static double busiest_load(const Launch *launch, double count) {
 /* The cycles of one group's work on the busiest resource of its SM. */
 static double group_work(const Launch *launch, const double *speedups) {
     double busy[MODEL_RESOURCE_COUNT], most = 0;
-    find_busy_cycles(launch, speedups, (Wave){1, 1, 1}, busy);
+    find_busy_cycles(launch, &launch->demand, speedups, (Wave){1, 1, 1}, busy);
     for (int r = MODEL_ISSUE; r < MODEL_RESOURCE_COUNT; r++)
         most = fmax(most, busy[r]);
     return most;

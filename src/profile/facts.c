@@ -114,6 +114,21 @@ static bool special_varies(PtxSpecial special) {
            (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GE);
 }
 
+/* Where both operands of a 64-bit division fit in a word, clang divides their low words. */
+static bool is_wide_division(const KernelFacts *facts, const PtxInstruction *instruction) {
+    int64_t constant;
+    if (instruction->form->cost != COST_INT_DIVIDE ||
+        facts_constant(facts, &instruction->sources[1], &constant))
+        return false;
+    bool is_narrowed = true;
+    for (int i = 0; i < 2; i++) {
+        uint32_t producer = facts_producer(facts, &instruction->sources[i]);
+        is_narrowed &= producer != PTX_NO_INDEX &&
+                       facts_is(&facts->kernel->instructions[producer], "cvt_u32_u64");
+    }
+    return is_narrowed || ptx_type_bits(instruction->types[0]) == 64;
+}
+
 static RegisterFacts result_facts(const KernelFacts *facts, const PtxInstruction *instruction) {
     PtxCost cost = instruction->form->cost;
     bool reads_memory = cost == COST_LOAD || cost == COST_ATOMIC || cost == COST_CALL;
@@ -128,9 +143,7 @@ static RegisterFacts result_facts(const KernelFacts *facts, const PtxInstruction
         .points_to = instruction->form->id == PTX_FORM_cvta ? instruction->spaces[0] : 0,
     };
     /* The back end loses sight of uniform values in the routine for a 64-bit division. */
-    int64_t divisor;
-    result.varies |= cost == COST_INT_DIVIDE && ptx_type_bits(instruction->types[0]) == 64 &&
-                     !facts_constant(facts, &instruction->sources[1], &divisor);
+    result.varies |= is_wide_division(facts, instruction);
     for (const PtxOperand *source = first; source < first + instruction->source_count; source++) {
         const RegisterFacts *known = register_of(facts, source);
         result.varies |= source->kind == PTX_OPERAND_SPECIAL && special_varies(source->index);

@@ -38,11 +38,15 @@ static const PtxInstruction *last_instruction(const Lowering *lowering, uint32_t
     return source->count ? &kernel->instructions[source->first + source->count - 1] : NULL;
 }
 
-/* Branches apart. A block that must stay on its own is infinitely large. */
+static bool ends_with(const Lowering *lowering, uint32_t block, PtxCost cost) {
+    const PtxInstruction *last = last_instruction(lowering, block);
+    return last && last->form->cost == cost;
+}
+
+/* Branches apart. A block that calls is infinitely large. */
 static float block_size(const Lowering *lowering, uint32_t block) {
     const ProfileBlock *lowered = &lowering->blocks[block];
-    const PtxInstruction *last = last_instruction(lowering, block);
-    if (last && (last->form->cost == COST_BARRIER || last->form->cost == COST_CALL))
+    if (ends_with(lowering, block, COST_CALL))
         return INFINITY;
     float size = 0;
     for (uint32_t i = lowered->first; i < lowered->first + lowered->count; i++) {
@@ -60,7 +64,8 @@ static uint32_t short_detour_end(const Lowering *lowering, uint32_t first) {
     float size = 0;
     for (uint32_t b = first; b < end; b++) {
         size += b > first ? block_size(lowering, b) : 0;
-        if (size > MAX_PREDICATED_INSTRUCTIONS || blocks[b].successor_count == 0)
+        if (size > MAX_PREDICATED_INSTRUCTIONS || blocks[b].successor_count == 0 ||
+            ends_with(lowering, b, COST_BARRIER))
             return 0;
         for (uint32_t i = 0; i < blocks[b].successor_count; i++) {
             uint32_t successor = blocks[b].successors[i];
@@ -164,7 +169,7 @@ static unsigned choose_unroll(const Lowering *lowering, uint32_t header) {
 static uint32_t only_exit(const Lowering *lowering, uint32_t header) {
     uint32_t found = PTX_NO_INDEX;
     for (uint32_t b = header; b < lowering->blocks[header].loop_end; b++) {
-        if (b > header && !lowering->blocks[b].joined)
+        if (b > header && !lowering->blocks[b].joined && !ends_with(lowering, b - 1, COST_BARRIER))
             return PTX_NO_INDEX;
         if (final_branch(lowering, b))
             found = found == PTX_NO_INDEX ? b : found;
@@ -187,7 +192,11 @@ static void unroll_loop(const Lowering *lowering, uint32_t header) {
     /* Where clang makes 8 copies of a body, NVIDIA's front end makes 4. */
     if (lowering->api == GPU_API_OPENCL && llabs(step) == 8)
         unroll = MIN(unroll, 2);
-    lowering->blocks[header].unroll = (uint8_t)unroll;
+    /* Turns that barriers keep apart share their branch, but are not scheduled as one. */
+    bool has_barrier = false;
+    for (uint32_t b = header; b < lowering->blocks[header].loop_end; b++)
+        has_barrier |= ends_with(lowering, b, COST_BARRIER);
+    lowering->blocks[header].unroll = (uint8_t)(has_barrier ? 1 : unroll);
     const PtxBlock *last = &kernel->blocks[lowering->blocks[header].loop_end - 1];
     for (uint32_t i = kernel->blocks[header].first; i < last->first + last->count; i++)
         if (i == test || &kernel->instructions[i] == branch || is_only_update(lowering, i))

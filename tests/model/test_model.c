@@ -124,6 +124,44 @@ static void small_launches_are_told_why(void **state) {
     assert_int_equal(predict(&kernel, NULL).prediction.limiter, MODEL_DISPATCH);
 }
 
+/* A random load, then a loop of one turn that does the arithmetic; or both in one block. */
+static double load_then_multiply(uint32_t threads, bool in_loop) {
+    SyntheticKernel kernel = {{threads, 1},
+                              {256, 1},
+                              .accesses = {LOAD(.allocation = 1, .random_below = 256 * MEGA)},
+                              .multiplies = 512};
+    Synthetic synthetic;
+    synthetic_profile(&kernel, &synthetic);
+    const ProfileBlock blocks[] = {{0, 1, .unroll = 1}, {1, 1, .loop_end = 2, .unroll = 1}};
+    const BlockProfile runs[] = {synthetic.runs, synthetic.runs};
+    if (in_loop) {
+        synthetic.code.blocks = blocks;
+        synthetic.code.block_count = COUNT_OF(blocks);
+        synthetic.profile.blocks = runs;
+    }
+    Prediction found;
+    ModelCache empty = {0};
+    require(model_predict(&synthetic.profile, &gpu, &empty, &found, NULL, NULL) == WW_OK);
+    free(synthetic.memory);
+    return found.seconds - gpu.host[GPU_API_OPENCL].kernel;
+}
+
+static void phases_overlap_only_after_many_waves(void **state) {
+    (void)state;
+    assert_true(load_then_multiply(MEGA / 4, true) > 1.2 * load_then_multiply(MEGA / 4, false));
+    assert_near(load_then_multiply(64 * MEGA, true), load_then_multiply(64 * MEGA, false), 0.05);
+}
+
+static void partial_sectors_cost_l2_more_until_they_are_filled(void **state) {
+    (void)state;
+    SyntheticKernel kernel = {
+        {16 * MEGA, 1}, {256, 1}, .accesses = {STORE(.allocation = 1, .per_x = 4)}};
+    double filling = predict(&kernel, NULL).prediction.resource_seconds[MODEL_L2];
+    kernel.size[0] /= 16;
+    double cached = 16 * predict(&kernel, NULL).prediction.resource_seconds[MODEL_L2];
+    assert_near(filling, 2 * cached, 0.1);
+}
+
 static void any_kernel_gets_a_finite_time_that_its_lines_share(void **state) {
     (void)state;
     uint64_t seed = 11;
@@ -177,6 +215,8 @@ int main(void) {
         cmocka_unit_test(arithmetic_runs_at_the_peak_rate),
         cmocka_unit_test(bank_conflicts_and_hot_atomics_are_named),
         cmocka_unit_test(small_launches_are_told_why),
+        cmocka_unit_test(phases_overlap_only_after_many_waves),
+        cmocka_unit_test(partial_sectors_cost_l2_more_until_they_are_filled),
         cmocka_unit_test(any_kernel_gets_a_finite_time_that_its_lines_share),
         cmocka_unit_test(copies_take_their_measured_rates),
     };

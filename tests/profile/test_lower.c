@@ -121,6 +121,15 @@ static void only_loops_with_a_constant_step_are_unrolled(void **state) {
     assert_int_equal(loop_unroll("%r1"), 1);
 }
 
+static void turns_with_a_barrier_share_their_branch(void **state) {
+    (void)state;
+    const char *body = "mov.u32 %r3, 0;\nLOOP: bar.sync 0; st.shared.u32 [tile], %r3;"
+                       "add.s32 %r3, %r3, 1; setp.lt.s32 %p1, %r3, %r2; @%p1 bra LOOP;";
+    /* The exit, and a quarter of the loop's branch or all of it. */
+    assert_int_equal(count_operations(GPU_API_OPENCL, body, GPU_OP_branch), 1);
+    assert_int_equal(count_operations(GPU_API_CUDA, body, GPU_OP_branch), 2);
+}
+
 static void a_short_branch_is_predicated(void **state) {
     (void)state;
     const char *body = "setp.eq.u32 %p1, %r1, 0; @%p1 bra SKIP; st.global.u32 [%rd1], %r1;\n"
@@ -156,6 +165,11 @@ static void atomics_are_reduced_only_where_ptxas_does_it(void **state) {
     assert_false(is_aggregated("cvt.u64.u32 %rd2, %r1; red.global.add.u64 [%rd1], %rd2;"));
     assert_false(is_aggregated(
         "cvt.u64.u32 %rd2, %r2; rem.u64 %rd3, %rd1, %rd2; red.global.max.u32 [%rd3], %r1;"));
+    assert_false(is_aggregated(
+        "cvt.u32.u64 %r3, %rd1; cvt.u64.u32 %rd2, %r2; cvt.u32.u64 %r4, %rd2;"
+        "rem.u32 %r5, %r3, %r4; cvt.u64.u32 %rd3, %r5; red.global.max.u32 [%rd3], %r1;"));
+    assert_true(is_aggregated(
+        "rem.u32 %r3, %r2, %r2; cvt.u64.u32 %rd3, %r3; red.global.max.u32 [%rd3], %r1;"));
 }
 
 int main(void) {
@@ -165,6 +179,7 @@ int main(void) {
         cmocka_unit_test(division_by_a_constant_is_no_routine),
         cmocka_unit_test(shared_loads_merge_as_far_as_they_are_aligned),
         cmocka_unit_test(only_loops_with_a_constant_step_are_unrolled),
+        cmocka_unit_test(turns_with_a_barrier_share_their_branch),
         cmocka_unit_test(a_short_branch_is_predicated),
         cmocka_unit_test(sites_know_their_addresses),
         cmocka_unit_test(atomics_are_reduced_only_where_ptxas_does_it),
