@@ -51,9 +51,12 @@ const char *class_name(int speedup_class) {
 
 double classifier_copy_factor(const Classifier *classifier, const Features *features) {
     double position = fmin(log2(fmax(features->copy_bytes / 0x1p18, 1)) / 2, COPY_KNOTS - 1);
+    /* The factor stands for the host's caches, which the description's own rates leave behind at
+           256 MiB; so it fades from 64 to 512 MiB. */
+    double weight = fmin(fmax(log2(0x1p29 / fmax(features->copy_bytes, 1)) / 3, 0), 1);
     int below = MIN((int)position, COPY_KNOTS - 2);
     const double *logs = &classifier->copy_logs[below];
-    return exp(logs[0] + (position - below) * (logs[1] - logs[0]));
+    return exp(weight * (logs[0] + (position - below) * (logs[1] - logs[0])));
 }
 
 double classifier_speedup(const Classifier *classifier, const Features *features) {
