@@ -11,14 +11,7 @@ bool plan_is_invariant(const Plan *plan, ValueId value) {
 
 ValueId plan_invariant(Plan *plan, PtxFormId form, ValueId a, ValueId b) {
     ValueId result = plan_lane(plan, form, a, b);
-    Step step = plan->steps.items[--plan->steps.count];
-    Value *value = value_of(plan, result);
-    value->level = LEVEL_LAUNCH;
-    for (unsigned s = 0; s < step.source_count; s++) {
-        value->level = MAX(value->level, value_of(plan, step.sources[s])->level);
-        value->varies |= value_of(plan, step.sources[s])->varies;
-    }
-    plan_push(plan, &plan->hoisted[value->level], step);
+    plan_hoist(plan, plan->steps.items[--plan->steps.count]);
     return result;
 }
 

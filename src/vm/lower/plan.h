@@ -169,6 +169,8 @@ void plan_emit(Plan *plan);
 /* simplify.c: the lane step that gave the value, if that step's sources still hold at step `user`.
  */
 const Step *plan_recipe(const Plan *plan, ValueId id, uint32_t user);
+/* Adds a step whose sources are all invariant to the prologue that it belongs in. */
+void plan_hoist(Plan *plan, Step step);
 
 /* algebra.c. An invariant value is the same throughout a group; plan_invariant makes one of others.
  */

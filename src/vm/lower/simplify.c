@@ -57,22 +57,26 @@ static void skip_copies(Plan *plan, uint32_t index) {
         }
 }
 
-/* Lane forms are safe for any input, so they may run where the kernel would not have run them. */
-static void hoist(Plan *plan, Step *step) {
-    if (step->kind != STEP_LANE || step->result_count != 1 || step_is_move(step))
-        return;
-    Value *result = value_of(plan, step->results[0]);
-    Level level = LEVEL_LAUNCH;
-    bool varies = false;
-    for (unsigned s = 0; s < step->source_count; s++) {
-        level = MAX(level, value_of(plan, step->sources[s])->level);
-        varies |= value_of(plan, step->sources[s])->varies;
+void plan_hoist(Plan *plan, Step step) {
+    Value *result = value_of(plan, step.results[0]);
+    result->level = LEVEL_LAUNCH;
+    result->varies = false;
+    for (unsigned s = 0; s < step.source_count; s++) {
+        result->level = MAX(result->level, value_of(plan, step.sources[s])->level);
+        result->varies |= value_of(plan, step.sources[s])->varies;
     }
-    if (level > LEVEL_GROUP || !result->is_single)
+    plan_push(plan, &plan->hoisted[result->level], step);
+}
+
+/* Lane forms are safe for any input, so they may run where the kernel would not have run them. */
+static void hoist_if_invariant(Plan *plan, Step *step) {
+    if (step->kind != STEP_LANE || step->result_count != 1 || step_is_move(step) ||
+        !value_of(plan, step->results[0])->is_single)
         return;
-    result->level = level;
-    result->varies = varies;
-    plan_push(plan, &plan->hoisted[level], *step);
+    for (unsigned s = 0; s < step->source_count; s++)
+        if (!plan_is_invariant(plan, step->sources[s]))
+            return;
+    plan_hoist(plan, *step);
     step->kind = STEP_REMOVED;
 }
 
@@ -101,7 +105,7 @@ void plan_simplify(Plan *plan) {
     plan_analyse(plan);
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         skip_copies(plan, i);
-        hoist(plan, &plan->steps.items[i]);
+        hoist_if_invariant(plan, &plan->steps.items[i]);
     }
     remove_unread_steps(plan);
     for (uint32_t i = 0; i < plan->steps.count; i++) {
