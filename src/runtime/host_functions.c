@@ -110,8 +110,8 @@ void host_functions_end_trials(void) {
 }
 
 const VmHostFunction host_functions[] = {
-    {"printf", call_printf, 2}, {"vprintf", call_vprintf, 2}, {"__assertfail", call_assertfail, 5},
-    {"malloc", call_malloc, 1}, {"free", call_free, 1},
+    {"printf", call_printf}, {"vprintf", call_vprintf}, {"__assertfail", call_assertfail},
+    {"malloc", call_malloc}, {"free", call_free},
 };
 const size_t host_function_count = COUNT_OF(host_functions);
 

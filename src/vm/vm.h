@@ -54,11 +54,11 @@ const char *vm_fault_name(VmFaultKind kind);
 typedef struct VmThread VmThread;
 
 /* Serves calls to a function that the module declares but does not define, such as vprintf. It gets
-   each argument zero-extended. It runs once per calling thread, on any of the host threads. */
+   its first 8 arguments, zero-extended. It runs once per calling thread, on any of the host
+   threads. */
 typedef struct {
     const char *name;
     uint64_t (*call)(void *context, VmThread *thread, const uint64_t *arguments);
-    unsigned argument_count; /* at most 8 */
 } VmHostFunction;
 
 /* Reads a generic address. False, with a fault raised, if it is out of bounds. */

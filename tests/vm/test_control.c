@@ -108,7 +108,7 @@ TEST_CASE(the_host_serves_undefined_functions) {
         ".local .u32 v; st.local.u32 [v], %t; cvta.local.u64 %d1, v;"
         "call (%r1), host, (%d1, 20); st.global.u32 [%mine], %r1;");
     machine_expect_fault(m, text, VM_FAULT_UNSUPPORTED, "function host is not defined");
-    m->host_functions = &(VmHostFunction){"host", add_pointee, 2};
+    m->host_functions = &(VmHostFunction){"host", add_pointee};
     m->host_function_count = 1;
     m->launch.host_context = &(uint32_t){300};
     machine_expect_success(m, text);
