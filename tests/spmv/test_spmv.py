@@ -55,19 +55,6 @@ def test_the_library_exports_only_its_own_names(library, scope):
     assert [name for name in names if not name.startswith("ww_")] == []
 
 
-@pytest.mark.parametrize("static", [False, True])
-def test_the_program_in_the_manual_builds_and_runs(static, tmp_path):
-    manual = (SOURCE / "docs" / "spmv.md").read_text()
-    (tmp_path / "use.c").write_text(manual.split("```c\n")[1].split("```")[0])
-    flags = subprocess.check_output(
-        ["pkg-config", "--cflags", "--libs", *["--static"] * static, "warpwise"],
-        env={**os.environ, "PKG_CONFIG_PATH": BUILD / "lib" / "pkgconfig"},
-        text=True,
-    ).replace("-lwarpwise", "-l:libwarpwise.a" if static else "-lwarpwise")
-    subprocess.check_call(["clang-19", "-Wall", "-Werror", "use.c", *flags.split()], cwd=tmp_path)
-    assert subprocess.check_output(tmp_path / "a.out", text=True) == "21 30\n"
-
-
 def test_conjugate_gradients_converge():
     output = subprocess.check_output([BUILD / "examples" / "cg", "40"], text=True)
     assert "1600 unknowns" in output and "\nconverged after" in output

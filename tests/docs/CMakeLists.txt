@@ -1,0 +1,1 @@
+ww_add_pytest(docs test_manual.py)
