@@ -1,6 +1,7 @@
 #include "advise/workshop.h"
 
 #include "advise/records.h"
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
@@ -8,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,35 +66,26 @@ void words_add_all(Workshop *workshop, Words *words, const char *const *more) {
     workshop->out_of_memory |= !words->items;
 }
 
-static int spawn(const Command *command, pid_t *child) {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t defaults;
-    sigemptyset(&defaults);
-    sigaddset(&defaults, SIGINT);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &defaults);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_init(&actions);
-    const char *files[] = {[STDOUT_FILENO] = command->output, [STDERR_FILENO] = command->errors};
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        if (files[stream])
-            posix_spawn_file_actions_addopen(&actions, stream, files[stream],
-                                             O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (command->output_to_errors)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    if (command->input)
-        posix_spawn_file_actions_adddup2(&actions, command->input, STDIN_FILENO);
-    if (command->folder)
-        posix_spawn_file_actions_addchdir_np(&actions, command->folder);
-    if (command->records)
-        setenv(RECORDS_VARIABLE, command->records, 1);
-    int failure = posix_spawnp(child, command->program ? command->program : command->words.items[0],
-                               &actions, &attributes, (char **)command->words.items, environ);
-    unsetenv(RECORDS_VARIABLE);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return failure;
+static bool redirect(int stream, const char *path) {
+    int file = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : stream;
+    return file >= 0 && dup2(file, stream) >= 0;
+}
+
+static bool begin_command(const void *context) {
+    const Command *command = context;
+    signal(SIGINT, SIG_DFL);
+    return redirect(STDOUT_FILENO, command->output) && redirect(STDERR_FILENO, command->errors) &&
+           (!command->output_to_errors || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) &&
+           dup2(command->input, STDIN_FILENO) >= 0 &&
+           (!command->folder || chdir(command->folder) == 0) &&
+           (!command->records || setenv(RECORDS_VARIABLE, command->records, 1) == 0);
+}
+
+static double children_cpu_seconds(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
 /* An interrupt ends the child, and then this process by way of an error, with its files removed. */
@@ -104,25 +95,22 @@ ww_status workshop_run(Workshop *workshop, const Command *command, Outcome *outc
         return error_no_memory(error);
     if (command->words.count == MAX_COMMAND_WORDS)
         return error_set(error, WW_ERROR_INPUT, "a command has over %d words", MAX_COMMAND_WORDS);
-    pid_t child;
-    int status = 0;
-    struct rusage usage = {0};
+    const char *const *words = command->words.items;
+    double cpu_before = children_cpu_seconds();
     fflush(NULL);
     void (*on_interrupt)(int) = signal(SIGINT, SIG_IGN);
-    int failure = spawn(command, &child);
-    while (!failure && wait4(child, &status, 0, &usage) < 0 && errno == EINTR)
-        continue;
+    pid_t child = child_start_as(command->program ? command->program : words[0], words, SIGTERM,
+                                 begin_command, command);
+    int failure = child ? 0 : errno, status = child ? child_wait(child) : 0;
     signal(SIGINT, on_interrupt);
     *outcome = (Outcome){
         .status = WIFEXITED(status) ? WEXITSTATUS(status) : 1,
         .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-        .cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                       1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec),
+        .cpu_seconds = children_cpu_seconds() - cpu_before,
         .ended = clock_real_seconds(),
     };
     if (failure)
-        return error_set(error, WW_ERROR_SYSTEM, "cannot run %s: %s", command->words.items[0],
-                         strerror(failure));
+        return error_set(error, WW_ERROR_SYSTEM, "cannot run %s: %s", words[0], strerror(failure));
     return outcome->signal == SIGINT ? error_set(error, WW_ERROR_SYSTEM, "interrupted") : WW_OK;
 }
 

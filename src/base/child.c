@@ -8,6 +8,11 @@
 
 pid_t child_start(const char *const *command, int orphan_signal, ChildSetup *setup,
                   const void *context) {
+    return child_start_as(command[0], command, orphan_signal, setup, context);
+}
+
+pid_t child_start_as(const char *program, const char *const *command, int orphan_signal,
+                     ChildSetup *setup, const void *context) {
     /* The child writes why it failed; a successful exec closes the pipe. */
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
@@ -16,7 +21,7 @@ pid_t child_start(const char *const *command, int orphan_signal, ChildSetup *set
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, orphan_signal);
         if (setup(context))
-            execvp(command[0], (char *const *)command);
+            execvp(program, (char *const *)command);
         _exit(write(report[1], &errno, sizeof errno) < 0);
     }
     int cause = child < 0 ? errno : 0;

@@ -13,6 +13,9 @@ typedef bool ChildSetup(const void *context);
    Returns 0, with errno set, if the program cannot run. */
 pid_t child_start(const char *const *command, int orphan_signal, ChildSetup *setup,
                   const void *context);
+/* The same for `program`, which sees command[0] as its name. */
+pid_t child_start_as(const char *program, const char *const *command, int orphan_signal,
+                     ChildSetup *setup, const void *context);
 
 /* Returns the status as waitpid gives it. */
 int child_wait(pid_t child);
