@@ -30,7 +30,15 @@ typedef enum {
         MODEL_RESOURCE_COUNT
 } ModelResource;
 
-const char *model_resource_name(ModelResource resource);
+/* Inline, since those who only read a run's records do not link the model. */
+static inline const char *model_resource_name(ModelResource resource) {
+    static const char *const names[] = {
+#define RESOURCE(id, name) name,
+        MODEL_RESOURCES(RESOURCE)
+#undef RESOURCE
+    };
+    return (unsigned)resource < MODEL_RESOURCE_COUNT ? names[resource] : "";
+}
 
 enum { MODEL_CACHE_RANGES = 64 };
 

@@ -5,15 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *model_resource_name(ModelResource resource) {
-    static const char *const names[] = {
-#define RESOURCE(id, name) name,
-        MODEL_RESOURCES(RESOURCE)
-#undef RESOURCE
-    };
-    return names[resource];
-}
-
 static void place_groups(Launch *launch, const GpuOccupancy *occupancy, uint32_t threads) {
     const uint32_t *grid = launch->profile->grid;
     launch->groups = fmax((double)grid[0] * grid[1] * grid[2], 1);

@@ -41,8 +41,8 @@ static int largest(const double values[MODEL_RESOURCE_COUNT]) {
 static json_t *prediction_json(const GpuTotals *totals) {
     int upgrade = largest(totals->gained);
     return json_pack("{sf sf sf ss s{ss sf}}", "seconds", totals->seconds, "low", totals->low,
-                     "high", totals->high, "limiter", trace_resource_name(largest(totals->limited)),
-                     "upgrade", "resource", trace_resource_name(upgrade), "seconds",
+                     "high", totals->high, "limiter", model_resource_name(largest(totals->limited)),
+                     "upgrade", "resource", model_resource_name(upgrade), "seconds",
                      totals->seconds - totals->gained[upgrade]);
 }
 
@@ -52,7 +52,7 @@ static json_t *details_json(const TalliedKernel *kernel) {
     double seconds = sums->gpus[0].seconds;
     json_t *resources = json_object();
     for (int i = 0; i < MODEL_RESOURCE_COUNT; i++)
-        json_object_set_new(resources, trace_resource_name(i),
+        json_object_set_new(resources, model_resource_name(i),
                             json_real(sums->resource_seconds[i]));
     json_t *details = json_pack(
         "{so ss so so ss so so si sI so sf}", "occupancy", mean(sums->occupancy, seconds),

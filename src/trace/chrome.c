@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "model/model.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -179,7 +180,7 @@ static bool write_command(Writer *writer, const CommandRecord *command) {
         for (int i = 0; i < 3; i++)
             put_number(writer, i ? "," : "],\"local\":[", command->launch.block[i]);
         put(writer, "],\"limiter\":\"");
-        put(writer, trace_resource_name(command->launch.limiter));
+        put(writer, model_resource_name(command->launch.limiter));
         put_number(writer, "\",\"flops\":", command->launch.flops);
         put_number(writer, ",\"dram_bytes\":", command->launch.dram_bytes);
         put_number(writer, ",\"atomics\":", command->launch.atomics);

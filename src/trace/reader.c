@@ -22,15 +22,6 @@ static const struct {
 
 const char *trace_category(Activity activity) { return activities[activity].category; }
 
-const char *trace_resource_name(unsigned resource) {
-    static const char *const names[] = {
-#define RESOURCE(id, name) name,
-        MODEL_RESOURCES(RESOURCE)
-#undef RESOURCE
-    };
-    return resource < COUNT_OF(names) ? names[resource] : "";
-}
-
 const char *trace_name(const TraceProcess *process, uint32_t number) {
     const char *name = number < process->names.count ? process->names.items[number] : NULL;
     return name ? name : "";

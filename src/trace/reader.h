@@ -42,8 +42,6 @@ ww_status trace_visit(const Trace *trace, TraceVisitor *visitor, void *context, 
 /* The span of a RECORD_SPAN or RECORD_COMMAND; else NULL. */
 const SpanRecord *trace_span(const TraceRecord *record);
 const char *trace_category(Activity activity);
-/* Of a ModelResource. */
-const char *trace_resource_name(unsigned resource);
 /* Such as "read data.bin" or a kernel's demangled name. The caller frees it. */
 char *trace_title(const TraceProcess *process, const SpanRecord *span);
 
