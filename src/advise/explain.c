@@ -46,16 +46,16 @@ static json_t *blocker_message(const Survey *survey, const Finding *finding) {
     case FINDING_EXIT:
         return json_sprintf("line %d ends the loop on a condition that depends on data", line);
     case FINDING_ANTI:
-        return json_sprintf("line %d overwrites an element of %s that an earlier iteration read "
+        return json_sprintf("line %d overwrites an element of '%s' that an earlier iteration read "
                             "(writing to a second array would cure that)",
                             line, name);
     case FINDING_OUTPUT:
         return json_sprintf(
-            "line %d overwrites an element of %s that an earlier iteration wrote on "
+            "line %d overwrites an element of '%s' that an earlier iteration wrote on "
             "line %d",
             line, name, other);
     default:
-        return json_sprintf("line %d reads %s, which an earlier iteration wrote on line %d", line,
+        return json_sprintf("line %d reads '%s', which an earlier iteration wrote on line %d", line,
                             name, other);
     }
 }

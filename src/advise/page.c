@@ -2,6 +2,7 @@
 #include "advise/study.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "report/markup.h"
 #include "report/units.h"
 
 #include <stdlib.h>
@@ -10,12 +11,6 @@
 enum { MAX_SOURCE_BYTES = 16 << 20 };
 
 extern const char advise_page_css[];
-
-static void put_element(FILE *page, const char *tag, const char *text) {
-    fprintf(page, "<%s>", tag);
-    text_write_markup(text, page);
-    fprintf(page, "</%s>", tag);
-}
 
 static const char *style_of(const json_t *loop) {
     if (json_is_true(json_object_get(loop, "worth_porting")))
@@ -31,18 +26,18 @@ static void put_table(FILE *page, const json_t *loops) {
     for (size_t i = 0; i < json_array_size(loops); i++) {
         const json_t *loop = json_array_get(loops, i);
         fprintf(page, "<tr class=%s><td><a href=\"#loop%zu\">", style_of(loop), i);
-        put_element(page, "span", basename(field_text(loop, "file")));
+        markup_element(page, "span", basename(field_text(loop, "file")));
         fprintf(page, ":%.0f</a>", field_number(loop, "line"));
-        put_element(page, "td", field_text(loop, "function"));
-        put_element(page, "td", field_text(loop, "parallel"));
+        markup_element(page, "td", field_text(loop, "function"));
+        markup_element(page, "td", field_text(loop, "parallel"));
         for (size_t t = 0; t < 3; t++)
-            put_element(page, "td",
-                        json_is_number(json_object_get(loop, times[t]))
-                            ? units_time(field_number(loop, times[t])).text
-                            : "-");
+            markup_element(page, "td",
+                           json_is_number(json_object_get(loop, times[t]))
+                               ? units_time(field_number(loop, times[t])).text
+                               : "-");
         double speedup = field_number(loop, "speedup");
-        put_element(page, "td", speedup ? short_text("%.2fx", speedup).text : "-");
-        put_element(page, "td", field_text(loop, "reason"));
+        markup_element(page, "td", speedup ? short_text("%.2fx", speedup).text : "-");
+        markup_element(page, "td", field_text(loop, "reason"));
     }
     fputs("</table>\n", page);
 }
@@ -51,7 +46,7 @@ static void put_note(FILE *page, const json_t *loop, size_t index) {
     json_t *lines = advice_details(loop);
     fprintf(page, "<aside id=loop%zu class=%s>", index, style_of(loop));
     for (size_t i = 0; i < json_array_size(lines); i++)
-        put_element(page, "p", json_string_value(json_array_get(lines, i)));
+        markup_element(page, "p", json_string_value(json_array_get(lines, i)));
     fputs("</aside>\n", page);
     json_decref(lines);
 }
@@ -90,9 +85,9 @@ static void put_line(FILE *page, const json_t *loops, const char *path, int numb
 static void put_source(FILE *page, const json_t *loops, const char *path) {
     char *source;
     ww_error error;
-    put_element(page, "h2", path);
+    markup_element(page, "h2", path);
     if (file_read(path, MAX_SOURCE_BYTES, &source, NULL, &error) != WW_OK) {
-        put_element(page, "p", error.message);
+        markup_element(page, "p", error.message);
         for (size_t i = 0; i < json_array_size(loops); i++)
             if (!strcmp(field_text(json_array_get(loops, i), "path"), path))
                 put_note(page, json_array_get(loops, i), i);
@@ -116,24 +111,27 @@ ww_status advice_write_page(const json_t *advice, const char *path, ww_error *er
     const json_t *loops = json_object_get(advice, "loops"),
                  *warnings = json_object_get(advice, "warnings");
     json_t *summary = advice_summary(advice);
-    fprintf(page,
-            "<!doctype html>\n<html lang=en><meta charset=utf-8><title>warpwise advise</title>\n"
-            "<style>%s</style>\n",
-            advise_page_css);
-    put_element(page, "h1",
-                short_text("Loops as plain ports to the %s", field_text(advice, "gpu")).text);
-    put_element(page, "p", json_string_value(summary));
+    markup_begin(page, "advise", advise_page_css);
+    markup_header(page, "advise", field_text(advice, "gpu"));
+    fputs("<section>", page);
+    markup_element(page, "h2", "Loops as plain ports");
+    markup_element(page, "p", json_string_value(summary));
     json_decref(summary);
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        put_element(page, "blockquote", json_string_value(json_array_get(warnings, i)));
+        markup_element(page, "blockquote", json_string_value(json_array_get(warnings, i)));
     put_table(page, loops);
+    fputs("</section>\n", page);
     for (size_t i = 0; i < json_array_size(loops); i++) {
         const char *source = field_text(json_array_get(loops, i), "path");
         size_t first = 0;
         while (strcmp(field_text(json_array_get(loops, first), "path"), source) != 0)
             first++;
-        if (first == i)
-            put_source(page, loops, source);
+        if (first < i)
+            continue;
+        fputs("<section>", page);
+        put_source(page, loops, source);
+        fputs("</section>\n", page);
     }
+    fputs("</main>\n</html>\n", page);
     return output_commit(&file, error);
 }

@@ -10,14 +10,17 @@ static ShortText factor(double speedup) {
     return short_text(speedup >= 10 ? "%.0fx" : "%.2gx", speedup);
 }
 
+/* Arrays that take turns behind one pointer have the same name, which is given once. */
 static ShortText array_names(const json_t *loop, const char *direction) {
     ShortText names = {""};
     const json_t *arrays = json_object_get(loop, "arrays");
     for (size_t i = 0, named = 0; i < json_array_size(arrays); i++) {
         const json_t *array = json_array_get(arrays, i);
-        if (json_is_true(json_object_get(array, direction)) && named++ <= MAX_NAMED_ARRAYS)
-            names = short_text("%s%s%.18s", names.text, named > 1 ? ", " : " (",
-                               named > MAX_NAMED_ARRAYS ? "..." : field_text(array, "name"));
+        ShortText name = short_text("'%.18s'", field_text(array, "name"));
+        if (json_is_true(json_object_get(array, direction)) && !strstr(names.text, name.text) &&
+            named++ <= MAX_NAMED_ARRAYS)
+            names = short_text("%s%s%s", names.text, named > 1 ? ", " : " (",
+                               named > MAX_NAMED_ARRAYS ? "..." : name.text);
     }
     return short_text("%s%s", names.text, *names.text ? ")" : "");
 }
@@ -60,7 +63,7 @@ json_t *advice_details(const json_t *loop) {
         if (i && i < MAX_SHOWN_BLOCKERS)
             SAY("Also, %s.", field_text(item, "message"));
     json_array_foreach(json_object_get(loop, "reductions"), i, item)
-        SAY("Reduction: %s of %s on line %.0f.", field_text(item, "operation"),
+        SAY("Reduction: %s of '%s' on line %.0f.", field_text(item, "operation"),
             field_text(item, "variable"), field_number(item, "line"));
     if (json_object_get(loop, "svm"))
         add_port(loop, lines);
@@ -71,8 +74,8 @@ json_t *advice_details(const json_t *loop) {
     item = json_array_get(json_object_get(loop, "enclosing"), 0);
     const json_t *blocker = json_array_get(json_object_get(item, "blockers"), 0);
     if (item)
-        SAY("The loop around it (%s:%.0f) stays on the host: %s.", field_text(item, "file"),
-            field_number(item, "line"),
+        SAY("The loop around it (%s:%.0f) stays on the host: %s.",
+            basename(field_text(item, "file")), field_number(item, "line"),
             blocker ? field_text(blocker, "message") : "it has too few iterations");
     SAY("Watched %.0f of %.0f iterations.", field_number(loop, "iterations_watched"),
         field_number(loop, "iterations"));

@@ -1,11 +1,11 @@
 /* The page is fixed; its scripts, in page/, draw it from the runs' JSON. */
 #include "base/file.h"
 #include "base/util.h"
+#include "report/markup.h"
 #include "report/report.h"
 
-extern const char report_style_css[], report_dom_js[], report_charts_js[], report_tracks_js[],
-    report_painter_js[], report_timeline_js[], report_kernels_js[], report_overview_js[],
-    report_main_js[];
+extern const char report_dom_js[], report_charts_js[], report_tracks_js[], report_painter_js[],
+    report_timeline_js[], report_kernels_js[], report_overview_js[], report_main_js[];
 
 /* In JSON these can only be within strings, where an escape keeps them from being read as markup.
  */
@@ -27,16 +27,10 @@ ww_status report_write_html(json_t *const *runs, size_t count, const char *path,
     ww_status status = output_open(&file, path, error);
     if (status != WW_OK)
         return status;
-    fprintf(
-        file.stream,
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-        "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-        "<title>warpwise report</title>\n<style>\n%s</style>\n<body>\n"
-        "<noscript>This page needs JavaScript. <code>warpwise report</code> prints the same run "
-        "as text.</noscript>\n<script type=\"application/json\" id=\"runs\">[",
-        report_style_css);
+    markup_begin(file.stream, "report", "");
+    fputs("<noscript>This page needs JavaScript. <code>warpwise report</code> prints the same run "
+          "as text.</noscript>\n<script type=\"application/json\" id=\"runs\">[",
+          file.stream);
     for (size_t i = 0; i < count; i++) {
         fputs(i ? "," : "", file.stream);
         if (json_dump_callback(runs[i], write_escaped, file.stream,

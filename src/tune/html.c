@@ -1,21 +1,16 @@
 /* A page without scripts: for each kernel, its space of shapes as a heat map. */
 #include "base/file.h"
 #include "base/text.h"
+#include "report/markup.h"
 #include "tune/tune.h"
 #include "tune/view.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-extern const char report_style_css[], tune_page_css[];
+extern const char tune_page_css[];
 
 enum { ROW_CELLS = 32 }; /* a 1-D space is wrapped */
-
-static void put_element(const char *tag, const char *text, FILE *stream) {
-    fprintf(stream, "<%s>", tag);
-    text_write_markup(text, stream);
-    fprintf(stream, "</%s>\n", tag);
-}
 
 static void put_cell(const json_t *kernel, const json_t *shape, FILE *stream) {
     if (!shape) {
@@ -92,14 +87,14 @@ static void put_maps(const json_t *kernel, Plane *plane, FILE *stream) {
 static void put_kernel(const json_t *kernel, Plane *plane, FILE *stream) {
     const json_t *best = view_best(kernel), *common = json_object_get(kernel, "best_for_all");
     fputs("<section><div class=\"heading\">", stream);
-    put_element("h2", field_text(kernel, "name"), stream);
+    markup_element(stream, "h2", field_text(kernel, "name"));
     fprintf(stream, "<span class=\"note\">%s</span></div>\n", view_launch(kernel).text);
     if (json_object_get(kernel, "note"))
-        put_element("p", field_text(kernel, "note"), stream);
+        markup_element(stream, "p", field_text(kernel, "note"));
     if (best) {
         fprintf(stream, "<p>The best shape takes %s: <code>%s</code></p>\n",
                 units_time(field_number(best, "seconds")).text, view_code(kernel, best).text);
-        put_element("p", view_own(kernel).text, stream);
+        markup_element(stream, "p", view_own(kernel).text);
         if (common)
             fprintf(stream, "<p>Best for all GPUs: %s.</p>\n", view_shape(kernel, common).text);
         put_maps(kernel, plane, stream);
@@ -115,13 +110,9 @@ ww_status tune_write_html(const json_t *result, const char *path, ww_error *erro
         free(plane);
         return status;
     }
-    fprintf(file.stream,
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-            "<title>warpwise tune</title>\n<style>\n%s%s</style>\n<header><h1>warpwise tune</h1>",
-            report_style_css, tune_page_css);
-    put_element("code", field_text(result, "gpu"), file.stream);
-    fputs("</header>\n<main>\n<p class=\"soft\">Each cell is a group shape's predicted speed, in "
+    markup_begin(file.stream, "tune", tune_page_css);
+    markup_header(file.stream, "tune", field_text(result, "gpu"));
+    fputs("<p class=\"soft\">Each cell is a group shape's predicted speed, in "
           "percent of the best; point at it for its time and why it loses. Candidates have a dark "
           "frame, and the program's own shape a blue one. Shapes in italics were not traced.</p>\n",
           file.stream);
