@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 
-add_library(spmv_problems STATIC families.c matrices.c)
+add_library(spmv_problems STATIC families.c held_out.c matrices.c tuning.c)
 target_link_libraries(spmv_problems PUBLIC ww_io ww_spmv)
 
 find_package(CUDAToolkit QUIET)

@@ -1,5 +1,5 @@
-/* spmv-cpu [FAMILY | FILE.mtx]...: the CPU path beside Eigen and GraphBLAS, as a table of
-   tab-separated microseconds. All use the processors that this process may (see taskset). */
+/* spmv-cpu [--held-out | FAMILY | FILE.mtx]...: the CPU path beside Eigen and GraphBLAS, as a table
+   of tab-separated microseconds. All use the processors that this process may (see taskset). */
 #include "base/clock.h"
 #include "base/median.h"
 #include "base/pool.h"
@@ -102,12 +102,12 @@ static double run_problem(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    (void)argc;
     printf("# %u threads, %s, double, microseconds\n", pool_default_threads(), peer_versions());
     printf("matrix\tnnz\teigen\tgraphblas\tauto\tspeedup\tplanning-in-products\textra-bytes-per-"
            "nnz\n");
     Speedups speedups = {0};
-    for (const char *name;
-         (name = argc > 1 ? argv[1 + speedups.count] : family_name(speedups.count));)
+    for (const char *name; (name = problem_name(argv + 1, speedups.count));)
         speedups_add(&speedups, run_problem(name));
     speedups_print(&speedups, "all");
     return 0;

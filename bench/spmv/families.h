@@ -4,6 +4,9 @@
 
 #include "matrices.h"
 
+/* NULL past the last one. */
+const char *family_name(bool held_out, size_t index);
+
 /* Fills in all of the matrix but its values. False if there is no such family. */
 bool family_generate(const char *name, ww_csr *matrix, bool *large);
 

@@ -1,5 +1,5 @@
-/* spmv-gpu [--float] [FAMILY | FILE.mtx]...: every method beside cuSPARSE, as a table of
-   tab-separated microseconds. Every result is checked. */
+/* spmv-gpu [--float] [--held-out | FAMILY | FILE.mtx]...: every method beside cuSPARSE, as a table
+   of tab-separated microseconds. Every result is checked. */
 #include "base/clock.h"
 #include "base/median.h"
 #include "base/util.h"
@@ -287,7 +287,7 @@ int main(int argc, char **argv) {
     printf("\n");
     Summary summary = {0};
     const char *name;
-    for (size_t i = 0; (name = names[0] ? names[i] : family_name(i)); i++)
+    for (size_t i = 0; (name = problem_name(names, i)); i++)
         run_problem(name, single ? WW_FLOAT : WW_DOUBLE, &summary);
     speedups_print(&summary.all, "all");
     speedups_print(&summary.large, "large");

@@ -59,6 +59,11 @@ static void fill_and_solve(void *context, unsigned worker, unsigned workers) {
     }
 }
 
+const char *problem_name(char *const *arguments, size_t index) {
+    bool held_out = arguments[0] && strcmp(arguments[0], "--held-out") == 0;
+    return arguments[0] && !held_out ? arguments[index] : family_name(held_out, index);
+}
+
 Problem problem_load(const char *name, ww_precision precision) {
     Problem problem = {.name = basename(name)};
     ww_csr *matrix = &problem.matrix;

@@ -14,14 +14,15 @@ extern "C" {
 /* A product to time, with its answer. Values and x are random and positive. */
 typedef struct {
     const char *name;
-    bool large; /* one of the eight families that do not fit in any cache */
+    bool large; /* a family that does not fit in any cache */
     ww_csr matrix;
     void *x;
     double *expected; /* A x */
 } Problem;
 
-/* NULL past the last one. */
-const char *family_name(size_t index);
+/* What `arguments` ask for: families and files, `--held-out`, or by default the families on which
+   `auto` is tuned. NULL past the last one. */
+const char *problem_name(char *const *arguments, size_t index);
 
 /* `name` is a family or a file. Exits on failure, as does everything here. */
 Problem problem_load(const char *name, ww_precision precision);
