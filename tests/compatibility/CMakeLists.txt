@@ -1,0 +1,1 @@
+ww_add_pytest(compatibility test_releases.py)
