@@ -9,14 +9,13 @@ DEVICE_CODE(spmv_schedules);
 
 typedef struct {
     const char *name, *kernel;
-    bool resident;       /* as many blocks as the GPU runs at once, and not a vector for each row */
-    bool global_counter; /* Survey.next_row */
+    bool resident, global_counter;
 } Schedule;
 
 static const Schedule SCHEDULES[] = {
-    {"vector", "vector", false, false},       {"light-vector", "light_vector", true, true},
-    {"light-warp", "light_warp", true, true}, {"warp-css", "warp_css", true, true},
-    {"block-css", "block_css", true, true},   {"block-static", "block_static", true, false},
+#define SCHEDULE(name, function, resident, counter) {name, #function, resident, counter},
+#include "spmv/schedules.def"
+#undef SCHEDULE
 };
 
 const char *schedule_name(size_t index) {

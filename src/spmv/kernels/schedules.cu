@@ -105,12 +105,7 @@ template <class Real> struct Vectors {
         method##_##Real(Matrix matrix, Product product, unsigned log_lanes, unsigned *next_row) {  \
         Vectors<Real>{matrix, product, log_lanes}.method(next_row);                                \
     }
-#define DEFINE_METHOD(method, threads)                                                             \
-    DEFINE_KERNEL(method, float, threads) DEFINE_KERNEL(method, double, threads)
-
-DEFINE_METHOD(vector, VECTOR_THREADS)
-DEFINE_METHOD(light_vector, SCHEDULE_THREADS)
-DEFINE_METHOD(light_warp, SCHEDULE_THREADS)
-DEFINE_METHOD(warp_css, SCHEDULE_THREADS)
-DEFINE_METHOD(block_css, SCHEDULE_THREADS)
-DEFINE_METHOD(block_static, SCHEDULE_THREADS)
+#define SCHEDULE(name, function, resident, counter)                                                \
+    DEFINE_KERNEL(function, float, (resident ? SCHEDULE_THREADS : VECTOR_THREADS))                 \
+    DEFINE_KERNEL(function, double, (resident ? SCHEDULE_THREADS : VECTOR_THREADS))
+#include "spmv/schedules.def"
