@@ -64,17 +64,6 @@ static ww_status present(const AdviseOptions *options, const Subject *subject, j
     return status;
 }
 
-/* Better now than after the runs. */
-static ww_status check_writable(const char *path, ww_error *error) {
-    OutputFile file;
-    if (!path || !access(path, W_OK))
-        return WW_OK;
-    ww_status status = output_open(&file, path, error);
-    if (status == WW_OK)
-        output_discard(&file);
-    return status;
-}
-
 static ww_status advise_in(Workshop *workshop, const AdviseOptions *options,
                            const PortTarget *target, const Classifier *classifier, int *exit_status,
                            ww_error *error) {
@@ -103,8 +92,8 @@ ww_status advise_program(const AdviseOptions *options, int *exit_status, ww_erro
     ww_status status = workshop_open(&workshop, error);
     if (status == WW_OK)
         status = study_load_target(&options->gpu, &target, error);
-    if (status == WW_OK && (status = check_writable(options->json, error)) == WW_OK)
-        status = check_writable(options->html, error);
+    if (status == WW_OK && (status = output_check(options->json, error)) == WW_OK)
+        status = output_check(options->html, error);
     if (status == WW_OK) {
         const char *path =
             options->classifier

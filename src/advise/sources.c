@@ -2,10 +2,12 @@
 
 #include "advise/advise.h"
 #include "base/file.h"
+#include "base/signals.h"
 #include "base/util.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Linkers join sections end to end, so the records are found by their mark. */
@@ -189,7 +191,7 @@ static ww_status embed(Workshop *workshop, const Invocation *call, Words files, 
         output_discard(&section);
         return status;
     }
-    Command command = {0};
+    Command command = {.is_uninterrupted = true}; /* it has a temporary file beside the target */
     words_add(workshop, &command.words, "objcopy", "--add-section",
               workshop_text(workshop, ".warpwise%s=%s", call->compiles_only ? "" : ".link", path),
               target);
@@ -197,37 +199,55 @@ static ww_status embed(Workshop *workshop, const Invocation *call, Words files, 
     return status == WW_OK ? workshop_run_tool(workshop, &command, "objcopy", error) : status;
 }
 
-static ww_status embed_all(Workshop *workshop, const Invocation *call, ww_error *error) {
+/* The object of each source, or the one program. */
+static Words list_targets(Workshop *workshop, const Invocation *call) {
+    Words targets = {0};
     if (call->makes_no_code || !call->has_inputs ||
         (call->output && !strcmp(call->output, "/dev/null")))
-        return WW_OK;
+        return targets;
     if (!call->compiles_only)
-        return embed(workshop, call, call->files, call->output ? call->output : "a.out", error);
-    ww_status status = WW_OK;
-    for (size_t i = 0; i < call->files.count && status == WW_OK; i++) {
+        words_add(workshop, &targets, call->output ? call->output : "a.out");
+    for (size_t i = 0; call->compiles_only && i < call->files.count; i++) {
         const char *name = basename(call->files.items[i]);
         const char *object = workshop_text(workshop, "%.*s.o", (int)strlen(name) - 2, name);
-        status = embed(workshop, call, (Words){call->files.items + i, 1},
-                       call->output ? call->output : object, error);
+        words_add(workshop, &targets, call->output ? call->output : object);
+    }
+    return targets;
+}
+
+static ww_status compile_and_embed(Workshop *workshop, const char *const *arguments,
+                                   Outcome *outcome, ww_error *error) {
+    Command command = {0};
+    words_add(workshop, &command.words, WW_CLANG, SOURCES_LENIENCE);
+    words_add_all(workshop, &command.words, arguments);
+    words_add(workshop, &command.words, "-fno-lto", "-Qunused-arguments");
+    ww_status status = workshop_run(workshop, &command, outcome, error);
+    if (status != WW_OK || (outcome->status && !outcome->signal))
+        return status;
+    Invocation call = take_apart(workshop, arguments);
+    Words targets = list_targets(workshop, &call);
+    for (size_t i = 0; i < targets.count; i++) {
+        Words files = call.compiles_only ? (Words){call.files.items + i, 1} : call.files;
+        if (status == WW_OK && !outcome->signal)
+            status = embed(workshop, &call, files, targets.items[i], error);
+        /* make would take a target without its bitcode for finished. */
+        struct stat target;
+        if ((status != WW_OK || outcome->signal) && stat(targets.items[i], &target) == 0 &&
+            S_ISREG(target.st_mode))
+            unlink(targets.items[i]);
     }
     return status;
 }
 
 ww_status advise_cc(char **arguments, int *exit_status, ww_error *error) {
     Workshop workshop;
-    Command command = {0};
     Outcome outcome = {0};
+    sigset_t previous = signals_hold();
     ww_status status = workshop_open(&workshop, error);
-    words_add(&workshop, &command.words, WW_CLANG, SOURCES_LENIENCE);
-    words_add_all(&workshop, &command.words, (const char *const *)arguments);
-    words_add(&workshop, &command.words, "-fno-lto", "-Qunused-arguments");
     if (status == WW_OK)
-        status = workshop_run(&workshop, &command, &outcome, error);
-    if (status == WW_OK && !outcome.status) {
-        Invocation call = take_apart(&workshop, (const char *const *)arguments);
-        status = embed_all(&workshop, &call, error);
-    }
+        status = compile_and_embed(&workshop, (const char *const *)arguments, &outcome, error);
     *exit_status = outcome.status;
     workshop_close(&workshop);
+    signals_release(&previous);
     return status;
 }

@@ -1,11 +1,14 @@
 #include "advise/subject.h"
 
+#include "base/child.h"
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,10 +58,14 @@ static pid_t start_copier(const char *path, int *input) {
     pid_t copier = copy < 0 || pipe2(ends, O_CLOEXEC) ? -1 : fork();
     if (copier == 0) {
         char buffer[4096];
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         close(ends[0]);
-        for (ssize_t size; (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0;)
-            if (write(copy, buffer, size) != size || write(ends[1], buffer, size) != size)
+        for (ssize_t size; (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0;) {
+            if (write(copy, buffer, size) != size)
+                _exit(1);
+            if (write(ends[1], buffer, size) != size)
                 break;
+        }
         _exit(0);
     }
     if (copier > 0) {
@@ -85,6 +92,15 @@ static pid_t rewind_input(Subject *subject, int *input) {
     return 0;
 }
 
+static ww_status reserve(const char *path, size_t size, ww_error *error) {
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    int cause = file < 0 ? errno : posix_fallocate(file, 0, (off_t)size);
+    if (file >= 0)
+        close(file);
+    return cause ? error_set(error, WW_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(cause))
+                 : WW_OK;
+}
+
 ww_status subject_run(Subject *subject, Build build, const char *const *arguments, SubjectRun *run,
                       ww_error *error) {
     bool is_shown = build == BUILD_TIME && !subject->is_quiet;
@@ -96,19 +112,22 @@ ww_status subject_run(Subject *subject, Build build, const char *const *argument
     words_add(subject->workshop, &command.words, subject->name);
     words_add_all(subject->workshop, &command.words, arguments);
     ww_status status = workshop_write(command.records, run->records, run->given, error);
-    if (status != WW_OK)
+    if (status != WW_OK || (status = reserve(command.records, run->size, error)) != WW_OK)
         return status;
-    if (truncate(command.records, (off_t)run->size))
-        return error_set(error, WW_ERROR_SYSTEM, "cannot write %s", command.records);
     pid_t copier = rewind_input(subject, &command.input);
     status = workshop_run(subject->workshop, &command, &run->outcome, error);
     if (command.input > 0)
         close(command.input);
     if (copier > 0) {
         kill(copier, SIGKILL);
-        waitpid(copier, NULL, 0);
+        int ending = child_wait(copier);
+        if (status == WW_OK && WIFEXITED(ending) && WEXITSTATUS(ending) != 0)
+            status =
+                error_set(error, WW_ERROR_SYSTEM, "no room for the input in %s", subject->input);
     }
-    return status == WW_OK
-               ? file_read(command.records, (size_t)4 << 30, &run->result, &run->result_size, error)
-               : status;
+    if (status == WW_OK)
+        status =
+            file_read(command.records, (size_t)4 << 30, &run->result, &run->result_size, error);
+    /* The probes stop in silence when a write fails. Then there is no room for more. */
+    return status == WW_OK ? reserve(command.records, run->result_size + BUFSIZ, error) : status;
 }

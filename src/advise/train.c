@@ -217,6 +217,8 @@ static ww_status train(Training *training, ww_error *error) {
 ww_status advise_train(const TrainOptions *options, ww_error *error) {
     Training training = {.options = options};
     ww_status status = workshop_open(&training.workshop, error);
+    if (status == WW_OK && (status = output_check(options->output, error)) == WW_OK)
+        status = output_check(options->json, error);
     if (status == WW_OK)
         status = train(&training, error);
     free(training.cases.items);

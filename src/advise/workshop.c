@@ -19,15 +19,15 @@
 ww_status workshop_open(Workshop *workshop, ww_error *error) {
     *workshop = (Workshop){0};
     char *folder = arena_alloc(&workshop->arena, PATH_MAX, 1);
-    ww_status status =
-        folder ? folder_create_temporary(folder, PATH_MAX, error) : error_no_memory(error);
+    ww_status status = folder ? folder_create_temporary(folder, PATH_MAX, &workshop->janitor, error)
+                              : error_no_memory(error);
     workshop->folder = status == WW_OK ? folder : NULL;
     return status;
 }
 
 void workshop_close(Workshop *workshop) {
     if (workshop->folder)
-        folder_remove(workshop->folder);
+        folder_remove_temporary(workshop->folder, workshop->janitor);
     arena_free(&workshop->arena);
 }
 
@@ -66,19 +66,30 @@ void words_add_all(Workshop *workshop, Words *words, const char *const *more) {
     workshop->out_of_memory |= !words->items;
 }
 
+typedef struct {
+    const Workshop *workshop;
+    const Command *command;
+} Start;
+
 static bool redirect(int stream, const char *path) {
     int file = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : stream;
-    return file >= 0 && dup2(file, stream) >= 0;
+    return !path || (file >= 0 && dup2(file, stream) >= 0);
 }
 
-static bool begin_command(const void *context) {
-    const Command *command = context;
-    signal(SIGINT, SIG_DFL);
-    return redirect(STDOUT_FILENO, command->output) && redirect(STDERR_FILENO, command->errors) &&
+static bool set_up(const void *context) {
+    const Start *start = context;
+    const Command *command = start->command;
+    sigset_t held;
+    command->is_uninterrupted ? sigfillset(&held) : sigemptyset(&held);
+    sigprocmask(SIG_SETMASK, &held, NULL);
+    /* A compiler that is killed leaves its own temporary files behind. */
+    int failure = command->records ? setenv(RECORDS_VARIABLE, command->records, true)
+                                   : setenv("TMPDIR", start->workshop->folder, true);
+    return !failure && redirect(STDOUT_FILENO, command->output) &&
+           redirect(STDERR_FILENO, command->errors) &&
            (!command->output_to_errors || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) &&
-           dup2(command->input, STDIN_FILENO) >= 0 &&
-           (!command->folder || chdir(command->folder) == 0) &&
-           (!command->records || setenv(RECORDS_VARIABLE, command->records, 1) == 0);
+           (!command->input || dup2(command->input, STDIN_FILENO) >= 0) &&
+           (!command->folder || chdir(command->folder) == 0);
 }
 
 static double children_cpu_seconds(void) {
@@ -88,7 +99,6 @@ static double children_cpu_seconds(void) {
            1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
-/* An interrupt ends the child, and then this process by way of an error, with its files removed. */
 ww_status workshop_run(Workshop *workshop, const Command *command, Outcome *outcome,
                        ww_error *error) {
     if (workshop->out_of_memory)
@@ -98,20 +108,19 @@ ww_status workshop_run(Workshop *workshop, const Command *command, Outcome *outc
     const char *const *words = command->words.items;
     double cpu_before = children_cpu_seconds();
     fflush(NULL);
-    void (*on_interrupt)(int) = signal(SIGINT, SIG_IGN);
-    pid_t child = child_start_as(command->program ? command->program : words[0], words, SIGTERM,
-                                 begin_command, command);
+    pid_t child =
+        child_start_as(command->program ? command->program : words[0], words,
+                       command->records ? SIGKILL : SIGTERM, set_up, &(Start){workshop, command});
     int failure = child ? 0 : errno, status = child ? child_wait(child) : 0;
-    signal(SIGINT, on_interrupt);
     *outcome = (Outcome){
         .status = WIFEXITED(status) ? WEXITSTATUS(status) : 1,
         .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
         .cpu_seconds = children_cpu_seconds() - cpu_before,
         .ended = clock_real_seconds(),
     };
-    if (failure)
-        return error_set(error, WW_ERROR_SYSTEM, "cannot run %s: %s", words[0], strerror(failure));
-    return outcome->signal == SIGINT ? error_set(error, WW_ERROR_SYSTEM, "interrupted") : WW_OK;
+    return failure
+               ? error_set(error, WW_ERROR_SYSTEM, "cannot run %s: %s", words[0], strerror(failure))
+               : WW_OK;
 }
 
 ww_status workshop_run_tool(Workshop *workshop, const Command *command, const char *what,

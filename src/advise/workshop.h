@@ -6,9 +6,12 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+#include <sys/types.h>
+
 /* Memory that runs out is remembered, and fails the next process. */
 typedef struct {
     const char *folder;
+    pid_t janitor;
     Arena arena;
     bool out_of_memory;
 } Workshop;
@@ -42,6 +45,7 @@ typedef struct {
     const char *output, *errors; /* files that replace these streams; or NULL */
     int input;                   /* a descriptor */
     bool output_to_errors;
+    bool is_uninterrupted; /* it takes no signal but SIGKILL, and outlives this process */
 } Command;
 
 typedef struct {

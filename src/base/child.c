@@ -2,14 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-pid_t child_start(const char *const *command, int orphan_signal, ChildSetup *setup,
-                  const void *context) {
-    return child_start_as(command[0], command, orphan_signal, setup, context);
-}
 
 pid_t child_start_as(const char *program, const char *const *command, int orphan_signal,
                      ChildSetup *setup, const void *context) {
@@ -17,10 +13,11 @@ pid_t child_start_as(const char *program, const char *const *command, int orphan
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return 0;
-    pid_t child = fork();
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the status would be lost */
+    pid_t parent = getpid(), child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, orphan_signal);
-        if (setup(context))
+        if (getppid() == parent && setup(context))
             execvp(program, (char *const *)command);
         _exit(write(report[1], &errno, sizeof errno) < 0);
     }
@@ -31,6 +28,11 @@ pid_t child_start_as(const char *program, const char *const *command, int orphan
     close(report[0]);
     errno = cause;
     return cause ? 0 : child;
+}
+
+pid_t child_start(const char *const *command, int orphan_signal, ChildSetup *setup,
+                  const void *context) {
+    return child_start_as(command[0], command, orphan_signal, setup, context);
 }
 
 int child_wait(pid_t child) {

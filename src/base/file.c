@@ -1,12 +1,12 @@
 #include "base/file.h"
 
+#include "base/signals.h"
 #include "base/vector.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,44 +65,75 @@ static FILE *open_unnamed(const char *path) {
     return stream;
 }
 
+static void expect_name(OutputFile *file) {
+    file->signals = signals_hold();
+    file->is_named = true;
+}
+
 static FILE *open_temporary(OutputFile *file) {
     static atomic_uint serial;
     char *temporary;
-    if (asprintf(&temporary, "%s.%d-%u.part", file->path, getpid(), serial++) < 0)
+    /* The name is cut, as it may already be as long as names can be. */
+    const char *name = basename(file->path);
+    if (asprintf(&temporary, "%.*s%.64s.%d-%u.part", (int)(name - file->path), file->path, name,
+                 getpid(), serial++) < 0)
         return NULL;
     file->temporary = temporary;
     FILE *unnamed = open_unnamed(file->path);
-    file->is_unnamed = unnamed != NULL;
-    return unnamed ? unnamed : fopen(temporary, "wbe"); /* NFS has no unnamed files */
+    if (unnamed)
+        return unnamed;
+    expect_name(file); /* NFS has no unnamed files */
+    return fopen(temporary, "wbe");
 }
 
-static bool give_temporary_name(const OutputFile *file) {
+static bool give_temporary_name(OutputFile *file) {
     char link[sizeof DESCRIPTORS + 16];
     snprintf(link, sizeof link, DESCRIPTORS "/%d", fileno(file->stream));
+    expect_name(file);
     unlink(file->temporary);
     return linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
-bool file_is_stdout(const char *path) {
-    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+/* The open descriptor that `path` stands for, or -1. Its file must not be replaced. */
+static int descriptor_of(const char *path) {
+    static const char folder[] = "/dev/fd/";
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (strncmp(path, folder, strlen(folder)) != 0)
+        return -1;
+    char *end;
+    long number = strtol(path + strlen(folder), &end, 10);
+    return !*end && end > path + strlen(folder) && number <= INT_MAX ? (int)number : -1;
+}
+
+bool file_is_stdout(const char *path) { return path && descriptor_of(path) == STDOUT_FILENO; }
+
+static FILE *open_copy(int descriptor) {
+    fflush(stdout);
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    if (!stream && copy >= 0)
+        close(copy);
+    return stream;
 }
 
 ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
     struct stat existing;
-    bool is_stdout = file_is_stdout(path);
-    bool exists = !is_stdout && stat(path, &existing) == 0;
+    int descriptor = descriptor_of(path);
+    bool exists = descriptor < 0 && stat(path, &existing) == 0;
     bool replaces = exists && S_ISREG(existing.st_mode);
     /* Resolved, so that a symbolic link stays one. */
     *file = (OutputFile){.path = replaces ? realpath(path, NULL) : strdup(path)};
     if (!file->path)
         return system_failure(error, path);
-    if (is_stdout) {
-        fflush(stdout);
-        int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-        file->stream = copy < 0 ? NULL : fdopen(copy, "wb");
-    } else {
-        file->stream = exists && !replaces ? fopen(path, "wbe") : open_temporary(file);
-    }
+    if (descriptor >= 0)
+        file->stream = open_copy(descriptor);
+    else if (exists && !replaces)
+        file->stream = fopen(path, "wbe");
+    else if (!replaces || access(path, W_OK) == 0)
+        file->stream = open_temporary(file);
     if (!file->stream) {
         ww_status status = system_failure(error, path);
         output_discard(file);
@@ -115,11 +146,7 @@ ww_status output_open(OutputFile *file, const char *path, ww_error *error) {
 
 ww_status output_commit(OutputFile *file, ww_error *error) {
     bool failed = fflush(file->stream) != 0 || ferror(file->stream);
-    /* Signals wait while the file has its temporary name. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &previous);
-    if (!failed && file->is_unnamed)
+    if (!failed && file->temporary && !file->is_named)
         failed = !give_temporary_name(file);
     failed |= fclose(file->stream) != 0;
     file->stream = NULL;
@@ -127,18 +154,30 @@ ww_status output_commit(OutputFile *file, ww_error *error) {
         failed = rename(file->temporary, file->path) != 0;
     ww_status status = failed ? system_failure(error, file->path) : WW_OK;
     output_discard(file);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return status;
 }
 
 void output_discard(OutputFile *file) {
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary)
+    if (file->is_named) {
         unlink(file->temporary);
+        signals_release(&file->signals);
+    }
     free(file->temporary);
     free(file->path);
     *file = (OutputFile){0};
+}
+
+ww_status output_check(const char *path, ww_error *error) {
+    struct stat existing;
+    if (!path || (stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode)))
+        return WW_OK; /* its reader would see the end */
+    OutputFile file;
+    ww_status status = output_open(&file, path, error);
+    if (status == WW_OK)
+        output_discard(&file);
+    return status;
 }
 
 ww_status file_write_json(const char *path, json_t *value, ww_error *error) {

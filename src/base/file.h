@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -15,13 +16,19 @@ ww_status file_read(const char *path, size_t max_size, char **bytes, size_t *siz
 typedef struct {
     FILE *stream;
     char *path, *temporary; /* no temporary: a device or pipe, written in place */
-    bool is_unnamed;        /* the temporary gets its name only on commit */
+    bool is_named;          /* signals wait for as long as the temporary has its name */
+    sigset_t signals;
 } OutputFile;
 
-/* Write to file->stream, then commit or discard. The path "-" is standard output. */
+/* Write to file->stream, then commit or discard, soon: signals may have to wait for that.
+   The path "-" is standard output. */
 ww_status output_open(OutputFile *file, const char *path, ww_error *error);
 ww_status output_commit(OutputFile *file, ww_error *error);
 void output_discard(OutputFile *file);
+
+/* Whether output_open would work, so that long work is not lost to a mistyped folder. Accepts NULL.
+ */
+ww_status output_check(const char *path, ww_error *error);
 
 /* Takes over the reference to `value`; NULL counts as a failed allocation. */
 ww_status file_write_json(const char *path, json_t *value, ww_error *error);

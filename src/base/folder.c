@@ -1,29 +1,20 @@
 #include "base/folder.h"
 
+#include "base/child.h"
+#include "base/signals.h"
+
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 const char *folder_temporary_parent(void) {
     const char *named = getenv("TMPDIR");
     return named && *named ? named : P_tmpdir;
-}
-
-ww_status folder_create_temporary(char *path, size_t size, ww_error *error) {
-    const char *parent = folder_temporary_parent();
-    char absolute[PATH_MAX];
-    if (realpath(parent, absolute)) {
-        if (snprintf(path, size, "%s/warpwise-XXXXXX", absolute) >= (int)size)
-            errno = ENAMETOOLONG;
-        else if (mkdtemp(path))
-            return WW_OK;
-    }
-    *path = '\0';
-    return error_set(error, WW_ERROR_SYSTEM, "cannot make a folder in %s: %s", parent,
-                     strerror(errno));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
@@ -32,7 +23,61 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-void folder_remove(const char *path) {
-    enum { OPEN_FOLDERS = 8 };
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+/* Processes that are still ending may add a file meanwhile. */
+static void remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 8, ATTEMPTS = 10 };
+    for (int i = 0; i < ATTEMPTS && access(path, F_OK) == 0; i++)
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+/* Call with signals held; the janitor keeps them so. */
+static pid_t start_janitor(const char *path) {
+    pid_t owner = getpid(), janitor = fork();
+    if (janitor != 0) {
+        if (janitor > 0)
+            setpgid(janitor, janitor); /* out of reach of a SIGKILL for the owner's group */
+        return janitor;
+    }
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, SIGUSR1);
+    prctl(PR_SET_NAME, "janitor");
+    prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    while (getppid() == owner)
+        sigwaitinfo(&wake, NULL);
+    remove_tree(path);
+    _exit(0);
+}
+
+static bool create(const char *parent, char *path, size_t size, pid_t *janitor) {
+    char absolute[PATH_MAX];
+    if (!realpath(parent, absolute))
+        return false;
+    if (snprintf(path, size, "%s/warpwise-XXXXXX", absolute) >= (int)size) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    sigset_t previous = signals_hold();
+    bool is_made = mkdtemp(path) != NULL;
+    if (is_made && (*janitor = start_janitor(path)) < 0) {
+        rmdir(path);
+        is_made = false;
+    }
+    signals_release(&previous);
+    return is_made;
+}
+
+ww_status folder_create_temporary(char *path, size_t size, pid_t *janitor, ww_error *error) {
+    const char *parent = folder_temporary_parent();
+    if (create(parent, path, size, janitor))
+        return WW_OK;
+    *path = '\0';
+    return error_set(error, WW_ERROR_SYSTEM, "cannot make a folder in %s: %s", parent,
+                     strerror(errno));
+}
+
+void folder_remove_temporary(const char *path, pid_t janitor) {
+    remove_tree(path);
+    kill(janitor, SIGKILL);
+    child_wait(janitor);
 }

@@ -1,18 +1,21 @@
-/* Temporary folders. */
+/* Temporary folders, which do not outlive their process however it ends. Making one forks, so this
+   is not for code that runs inside a user's program. */
 #ifndef WW_BASE_FOLDER_H
 #define WW_BASE_FOLDER_H
 
 #include "base/error.h"
 
 #include <stddef.h>
+#include <sys/types.h>
 
 /* $TMPDIR, or the system's default. */
 const char *folder_temporary_parent(void);
 
-/* Makes a new private folder there. `path` gets its absolute path, or "" on failure. */
-ww_status folder_create_temporary(char *path, size_t size, ww_error *error);
+/* Makes a new private folder there. `path` gets its absolute path, or "" on failure. The process
+   `janitor` removes it if this one is killed. */
+ww_status folder_create_temporary(char *path, size_t size, pid_t *janitor, ww_error *error);
 
 /* With all that it holds. Symbolic links are not followed. */
-void folder_remove(const char *path);
+void folder_remove_temporary(const char *path, pid_t janitor);
 
 #endif

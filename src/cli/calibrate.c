@@ -4,21 +4,19 @@
 
 static ww_status calibrate_to_files(unsigned device, const char *path, const char *json_path,
                                     ww_error *error) {
-    /* Opened first, so that a bad path is known before the long wait. */
-    OutputFile file;
-    ww_status status = output_open(&file, path, error);
-    if (status)
-        return status;
     GpuDescription gpu;
     json_t *curves = NULL;
     Target *target = NULL;
-    status = target_open_opencl(device, &target, error);
+    ww_status status = output_check(path, error);
+    if (!status)
+        status = output_check(json_path, error);
+    if (!status)
+        status = target_open_opencl(device, &target, error);
     if (!status)
         status = calibrate_target(target, &gpu, &curves, error);
     target_close(target);
-    if (status) {
-        output_discard(&file);
-    } else {
+    OutputFile file;
+    if (!status && !(status = output_open(&file, path, error))) {
         gpu_write(&gpu, file.stream);
         status = output_commit(&file, error);
     }

@@ -7,7 +7,8 @@ ww_status npdp_options_create(const NpdpOptions *options, ww_npdp **solver, ww_e
     ww_npdp_method method = WW_NPDP_AUTO;
     ww_status status;
     *solver = NULL;
-    if ((options->device && (status = ww_device_from_name(options->device, &device, error))) ||
+    if ((status = output_check(options->json, error)) ||
+        (options->device && (status = ww_device_from_name(options->device, &device, error))) ||
         (options->method && (status = ww_npdp_method_from_name(options->method, &method, error))) ||
         (status = ww_npdp_create(device, method, solver, error)) ||
         (status = ww_npdp_set(*solver, WW_NPDP_THREADS, options->threads, error)) ||

@@ -204,6 +204,11 @@ void log_start(void) {
         ww_log_mark_relevant();
 }
 
+void ww_log_count_loss(void) {
+    if (host_process.board)
+        host_process.board->lost_records++;
+}
+
 void log_after_fork(void) {
     if (own.passing.bytes)
         munmap(own.passing.bytes, own.passing.size);

@@ -34,4 +34,7 @@ WW_API void ww_log_act_for_thread(uint32_t number);
 /* Marks the process as one that the trace should show. */
 WW_API void ww_log_mark_relevant(void);
 
+/* Something that belongs in the run directory could not be written. */
+WW_API void ww_log_count_loss(void);
+
 #endif

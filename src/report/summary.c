@@ -57,6 +57,10 @@ static void print_heading(const json_t *run, FILE *stream) {
     if (field_number(run, "lost_records") > 0)
         paragraph_print(stream, 2, "Warning: %.0f records were lost; is the temporary folder full?",
                         field_number(run, "lost_records"));
+    double lost_events = field_number(json_object_get(run, "system"), "lost_events");
+    if (lost_events > 0)
+        paragraph_print(stream, 2, "Warning: the guest's trace buffer had no room for %.0f events.",
+                        lost_events);
 }
 
 static void print_kernels(const json_t *run, FILE *stream) {

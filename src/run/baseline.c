@@ -141,7 +141,7 @@ bool baseline_check(const Run *run, json_t *result, FILE *stream) {
         comparison.gpu = run->gpus[i].name;
         compare_kernels(&comparison, result);
     }
-    bool passed = comparison.failure_count == 0;
+    bool passed = comparison.failure_count == 0 && field_number(result, "lost_records") == 0;
     fputc('\n', stream);
     paragraph_print(stream, 0, "Against %s, allowing %g%% more time: %s", run->options->baseline,
                     run->max_slowdown, passed ? "passed" : "FAILED");

@@ -62,7 +62,6 @@ ww_status run_execute(Run *run, char *const *command, ww_error *error) {
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(handled); i++)
         sigaddset(&signals, handled[i]);
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the status would be lost */
     sigprocmask(SIG_BLOCK, &signals, &previous);
     run->board->launcher = getpid();
     pid_t child = child_start((const char *const *)command, SIGKILL, begin_run,

@@ -15,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static ww_status load_gpus(Run *run, ww_error *error) {
@@ -35,17 +34,6 @@ static ww_status load_gpus(Run *run, ww_error *error) {
                                 &run->gpus[run->gpu_count++], error);
     }
     free(list);
-    return status;
-}
-
-ww_status run_check_writable(const char *path, ww_error *error) {
-    struct stat existing;
-    if (!path || (stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode)))
-        return WW_OK;
-    OutputFile file;
-    ww_status status = output_open(&file, path, error);
-    if (status == WW_OK)
-        output_discard(&file);
     return status;
 }
 
@@ -95,9 +83,10 @@ ww_status run_start(Run *run, const RunOptions *options, ww_error *error) {
         status = baseline_load(run, error);
     const char *outputs[] = {options->json, options->trace, options->html};
     for (int i = 0; status == WW_OK && i < 3; i++)
-        status = run_check_writable(outputs[i], error);
+        status = output_check(outputs[i], error);
     if (status == WW_OK)
-        status = folder_create_temporary(run->directory, sizeof run->directory, error);
+        status =
+            folder_create_temporary(run->directory, sizeof run->directory, &run->janitor, error);
     if (status == WW_OK)
         status = make_board(run, error);
     if (status == WW_OK)
@@ -126,10 +115,12 @@ ww_status run_publish(Run *run, ww_error *error) {
     json_t *result;
     status = merge_run(run, &trace, &result, error);
     if (status == WW_OK) {
-        if (run->status == 0 && json_array_size(json_object_get(result, "faults")) > 0)
+        bool is_incomplete = run->board->lost_records > 0;
+        if (run->status == 0 &&
+            (is_incomplete || json_array_size(json_object_get(result, "faults")) > 0))
             run->status = 1;
         report_print(result, stderr);
-        if (trace.processes.count == 0)
+        if (trace.processes.count == 0 && !is_incomplete)
             fputs("  Warning: nothing was recorded. A statically linked, set-user-ID or 32-bit "
                   "program\n  cannot load warpwise.\n",
                   stderr);
@@ -146,7 +137,7 @@ void run_end(Run *run) {
     if (run->board)
         munmap(run->board, sizeof *run->board);
     if (*run->directory)
-        folder_remove(run->directory);
+        folder_remove_temporary(run->directory, run->janitor);
     json_decref(run->system);
     run->system = NULL;
     json_decref(run->baseline);

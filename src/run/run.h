@@ -28,6 +28,7 @@ typedef struct {
     GpuDescription gpus[RUN_MAX_GPUS];
     unsigned gpu_count;
     char directory[PATH_MAX / 2];
+    pid_t janitor;
     Board *board;
     int status;     /* the program's, as a shell gives it */
     int signal;     /* that ended the program, or 0 */
@@ -35,9 +36,6 @@ typedef struct {
     json_t *baseline;
     double max_slowdown; /* percent */
 } Run;
-
-/* So that a long run is not lost to a mistyped folder. Accepts NULL. */
-ww_status run_check_writable(const char *path, ww_error *error);
 
 /* Checks the options, makes the run directory, and sets this process's environment to the one that
    the program needs. Call run_end also after a failure. */
@@ -51,7 +49,8 @@ ww_status run_execute(Run *run, char *const *command, ww_error *error);
 void run_set_status(Run *run, int wait_status);
 ww_status run_refusal(const char *program, int cause, ww_error *error);
 /* Merges the records, prints the summary on standard error, and writes the files asked for. Sets
-   run->status to 1 if it was 0 and a kernel faulted or fell behind the baseline. */
+   run->status to 1 if it was 0 and a kernel faulted or fell behind the baseline, or records were
+   lost. */
 ww_status run_publish(Run *run, ww_error *error);
 /* Removes the run directory. */
 void run_end(Run *run);

@@ -45,8 +45,8 @@ void store_load(const Plan *plan, Job *job) {
     job->result = NULL;
     if (report_read(path, &run, NULL) != WW_OK)
         return;
-    job->result =
-        excerpt(run, (const char *[]){"status", "signal", "estimate", "seconds", "file", NULL});
+    job->result = excerpt(run, (const char *[]){"status", "signal", "estimate", "lost_records",
+                                                "seconds", "file", NULL});
     json_t *kernels = json_array();
     size_t i;
     json_array_foreach(json_object_get(run, "kernels"), i, kernel) {
@@ -74,5 +74,6 @@ bool job_succeeded(const Job *job) {
     bool is_excused = json_is_true(json_object_get(result, "estimate")) &&
                       json_array_size(json_object_get(result, "kernels")) > 0 &&
                       field_number(result, "signal") == 0 && field_number(result, "faults") == 0;
-    return result && (field_number(result, "status") == 0 || is_excused);
+    return result && field_number(result, "lost_records") == 0 &&
+           (field_number(result, "status") == 0 || is_excused);
 }

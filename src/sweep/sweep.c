@@ -19,7 +19,7 @@ static ww_status prepare_files(const SweepRequest *request, ww_error *error) {
     const char *outputs[] = {request->csv, request->plot, request->run.json};
     ww_status status = WW_OK;
     for (int i = 0; status == WW_OK && i < 3; i++)
-        status = run_check_writable(outputs[i], error);
+        status = output_check(outputs[i], error);
     return status;
 }
 

@@ -31,6 +31,8 @@ static ShortText outcome(const Job *job) {
         return short_text("not run");
     if (field_number(job->result, "faults") > 0)
         return short_text("fault");
+    if (field_number(job->result, "lost_records") > 0)
+        return short_text("incomplete");
     double status = field_number(job->result, "status");
     return status == 0 ? short_text("ok") : short_text("exit %.0f", status);
 }

@@ -68,7 +68,7 @@ typedef struct {
     _Atomic uint64_t heartbeats;
     char failure[256];
     int wait_status;
-    uint32_t lost_records;
+    uint32_t lost_records, lost_events;
     int64_t end;
     double slowdown; /* of emulation, measured */
 

@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -103,9 +102,10 @@ static ww_status take_results(Run *run, const Machine *machine, ww_error *error)
     run_set_status(run, link->wait_status);
     run->board->end = link->end;
     run->board->lost_records += link->lost_records;
-    run->system = json_pack("{si sI sf sf sb}", "cpus", machine->options->cpus, "memory_bytes",
+    run->system = json_pack("{si sI sf sf sb sI}", "cpus", machine->options->cpus, "memory_bytes",
                             (json_int_t)machine->memory_bytes, "emulation_slowdown", link->slowdown,
-                            "cpu_speed", link->cpu_speed, "approximate", true);
+                            "cpu_speed", link->cpu_speed, "approximate", true, "lost_events",
+                            (json_int_t)link->lost_events);
     return run->system ? ftrace_import(run->directory, error) : error_no_memory(error);
 }
 
@@ -114,7 +114,6 @@ static ww_status execute(Run *run, Machine *machine, ww_error *error) {
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    signal(SIGCHLD, SIG_DFL);
     machine->directory = run->directory;
     ww_status status = machine_create(machine, error);
     if (status == WW_OK)

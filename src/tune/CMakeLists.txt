@@ -3,7 +3,7 @@ ww_embed_file(ww_tune tune_page_css page.css)
 
 # These two are loaded into the program: on the virtual GPU, and for --verify on a real one.
 add_library(warpwise-tune SHARED tool/inspect.c)
-target_link_libraries(warpwise-tune PRIVATE ww_tune ww_trace warpwise-runtime)
+target_link_libraries(warpwise-tune PRIVATE ww_tune ww_trace warpwise-runtime warpwise-host)
 add_library(warpwise-verify SHARED tool/time_candidates.c)
 target_link_libraries(warpwise-verify PRIVATE ww_tune ww_target)
 set_target_properties(warpwise-tune warpwise-verify PROPERTIES

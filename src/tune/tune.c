@@ -1,6 +1,7 @@
 #include "tune/tune.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "report/fields.h"
 #include "tune/call_site.h"
 #include "tune/describe.h"
@@ -80,6 +81,9 @@ static bool any_faulted(const json_t *kernels) {
 }
 
 static ww_status publish(Run *run, const TuneRequest *request, ww_error *error) {
+    if (run->board->lost_records > 0)
+        return error_set(error, WW_ERROR_SYSTEM, "results were lost; is %s full?",
+                         folder_temporary_parent());
     json_t *kernels = gather_entries(run);
     json_t *result =
         json_pack("{si,ss,so}", "format", 1, "gpu", run->gpus[0].name, "kernels", kernels);

@@ -37,6 +37,7 @@ function alertCards(run) {
     run.signal > 0 && `The program was ended by signal ${run.signal}. This is what it had done.`,
     run.estimate && "With --estimate only a sample of the groups ran, so the program's outputs are not valid.",
     run.lost_records > 0 && `${count(run.lost_records)} records were lost. Was the temporary folder full?`,
+    run.system?.lost_events > 0 && `The guest's trace buffer had no room for ${count(run.system.lost_events)} events.`,
   ].filter(Boolean);
   const faults = run.faults.map((fault) => html("p", {},
     html("b", { class: "bad" }, fault.kind), " in ", html("b", {}, shortName(String(fault.kernel))),

@@ -81,7 +81,7 @@ static char **take_strings(const char **cursor, size_t count) {
 
 /* From the working directory, the guest's run directory, to the host's above it. */
 static void hand_over(const GuestClock *clock) {
-    host->lost_records += tracing_save("../" GUEST_TRACE_FILE);
+    host->lost_events = tracing_save("../" GUEST_TRACE_FILE);
     copy_file(GUEST_CLOCK_FILE, "../" GUEST_CLOCK_FILE,
               offsetof(GuestClock, stretches) + clock->stretch_count * sizeof(Stretch));
     glob_t files;

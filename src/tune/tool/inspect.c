@@ -1,6 +1,7 @@
 /* Loaded into the program: ranks a kernel's shapes just before it is launched. */
 #include "base/file.h"
 #include "host/board.h"
+#include "host/log.h"
 #include "runtime/inspector.h"
 #include "runtime/variables.h"
 #include "trace/demangle.h"
@@ -117,9 +118,11 @@ static void inspect(void *context, const InspectedLaunch *launch) {
     ww_status status = tool.entries ? WW_OK : start(&error);
     if (!status)
         status = launch->outcome ? after_launch(launch, &error) : before_launch(launch, &error);
-    if (status)
+    if (status) {
         fprintf(stderr, "warpwise: cannot tune %s: %s\n", launch->kernel->entry->name,
                 error.message);
+        ww_log_count_loss();
+    }
 }
 
 __attribute__((constructor)) static void attach(void) {
