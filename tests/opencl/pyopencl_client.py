@@ -48,11 +48,16 @@ def random_numbers():
 
 
 def binary_cache():
+    # Asked for by name, as newer versions leave caching to a device that has NVIDIA's attributes.
+    from pyopencl.cache import create_built_program_from_source_cached as build
+
     for from_cache in False, True:
-        program = cl.Program(context, "kernel void k(global int *p) { *p = 42; }").build()
-        assert program._build_duration_info[1] == from_cache
+        program, was_cached = build(
+            context, "kernel void k(global int *p) { *p = 42; }", b"", include_path=[]
+        )
+        assert was_cached == from_cache
         out = cla.empty(queue, 1, np.int32)
-        program.k(queue, (1,), None, out.data)
+        cl.Kernel(program, "k")(queue, (1,), None, out.data)
         assert out.get()[0] == 42
 
 
