@@ -22,11 +22,11 @@ product: configure
 	@$(COMPILE) --target product
 
 install: product
-	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+	umask 022 && DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
 package: product
 	@scripts/install-packages package
-	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+	umask 022 && cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 test:
 	@scripts/install-packages build depends test

@@ -30,8 +30,11 @@ write_basic_package_version_file(${config_dir}/warpwise-config-version.cmake
 install(PROGRAMS $<TARGET_FILE:warpwise> DESTINATION bin)
 install(FILES $<TARGET_FILE:warpwise_shared> $<TARGET_LINKER_FILE:warpwise_shared>
   $<TARGET_FILE:warpwise_static> DESTINATION lib)
-install(DIRECTORY ${WW_PRIVATE_LIB_DIR} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pkgconfig
-  ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cmake DESTINATION lib USE_SOURCE_PERMISSIONS)
+install(DIRECTORY ${WW_PRIVATE_LIB_DIR} DESTINATION lib
+  PATTERN warpwise-* PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+    WORLD_READ WORLD_EXECUTE)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pkgconfig
+  ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cmake DESTINATION lib)
 install(PROGRAMS $<TARGET_FILE:demo> DESTINATION lib/warpwise/examples)
 install(FILES examples/demo/demo.cl DESTINATION lib/warpwise/examples)
 install(DIRECTORY include/warpwise DESTINATION include)
@@ -45,6 +48,7 @@ install(FILES LICENSE DESTINATION share/doc/warpwise RENAME copyright)
 # has no relative paths; `warpwise run` writes a file of its own, and does not need this one.
 install(CODE [[
   get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
-  file(WRITE "$ENV{DESTDIR}${prefix}/share/warpwise/vendors/warpwise.icd"
-    "${prefix}/lib/warpwise/libwarpwise-opencl.so\n")
+  set(icd "${prefix}/share/warpwise/vendors/warpwise.icd")
+  file(WRITE "$ENV{DESTDIR}${icd}" "${prefix}/lib/warpwise/libwarpwise-opencl.so\n")
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${icd}")
 ]])

@@ -17,6 +17,10 @@ Includes libwarpwise, for sparse products and interval dynamic programs.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# CPack's own list would also offer our stand-ins to whatever needs NVIDIA's libraries.
+configure_file(cmake/debian/shlibs debian/shlibs @ONLY NO_SOURCE_PERMISSIONS)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/shlibs)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/debian/Finish.cmake)
 # So that the ICD file names the final place, and not the one where the package is put together.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
