@@ -2,13 +2,19 @@ find_package(ZLIB REQUIRED)
 execute_process(COMMAND ${WW_CLANG} -print-resource-dir
   OUTPUT_VARIABLE clang_resources OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 get_filename_component(llvm_prefix ${clang_resources}/../../.. ABSOLUTE)
-find_file(WW_LIBCLC nvptx64--nvidiacl.bc PATHS /usr/lib/clc /usr/share/clc REQUIRED)
+# A system can hold only one version of libclc, so warpwise carries its own copy of the one file.
+set(unpacked ${PROJECT_SOURCE_DIR}/build-libclc) # by scripts/install-packages
+find_file(libclc nvptx64--nvidiacl.bc PATHS ${unpacked}/usr/lib/clc /usr/lib/clc /usr/share/clc
+  NO_CACHE REQUIRED)
+configure_file(${libclc} ${WW_PRIVATE_LIB_DIR}/libclc.bc COPYONLY)
+install(FILES ${unpacked}/usr/share/doc/libclc-19/copyright /usr/share/doc/libclc-19/copyright
+  DESTINATION share/doc/warpwise/libclc OPTIONAL)
 find_library(WW_LIBLLVM LLVM-19 HINTS ${llvm_prefix}/lib REQUIRED)
 find_path(WW_LLVM_HEADERS llvm-c/Core.h HINTS ${llvm_prefix}/include REQUIRED)
 
 ww_add_component(compile LIBS ww_base ZLIB::ZLIB)
 target_compile_definitions(ww_compile PRIVATE WW_CLANG="${WW_CLANG}"
-  WW_CLANG_HEADERS="${clang_resources}/include" WW_LIBCLC="${WW_LIBCLC}")
+  WW_CLANG_HEADERS="${clang_resources}/include")
 
 file(GLOB linker_sources CONFIGURE_DEPENDS linker/*.c)
 add_executable(warpwise-link ${linker_sources})

@@ -11,6 +11,7 @@
 
 /* Where headers that are passed in memory seem to be. No such folder needs to exist. */
 #define HEADER_FOLDER "/warpwise-headers"
+#define LIBCLC "lib/warpwise/libclc.bc"
 #define LINKER "lib/warpwise/warpwise-link"
 #define ENABLE(extension) ",+" #extension
 
@@ -178,9 +179,13 @@ ww_status compile_object(const CompileSource *sources, size_t count, const char 
 /* linker/main.c describes the arguments, the input and the output. */
 static ww_status run_linker(const Binary *const *inputs, size_t count, BinaryKind kind,
                             Liberties liberties, ToolResult *result, ww_error *error) {
-    char *linker = file_installed_path(LINKER);
-    if (!linker)
-        return error_set(error, WW_ERROR_SYSTEM, "the installation lacks " LINKER);
+    char *linker = file_installed_path(LINKER),
+         *libclc = linker ? file_installed_path(LIBCLC) : NULL;
+    if (!libclc) {
+        error_record(error, WW_ERROR_SYSTEM, "the installation lacks %s", linker ? LIBCLC : LINKER);
+        free(linker);
+        return WW_ERROR_SYSTEM;
+    }
     char *input = NULL, bits[16];
     size_t size;
     FILE *stream = open_memstream(&input, &size);
@@ -194,12 +199,13 @@ static ww_status run_linker(const Binary *const *inputs, size_t count, BinaryKin
         written = false;
     snprintf(bits, sizeof bits, "%u", liberties);
     const char *arguments[] = {linker, kind == BINARY_LIBRARY ? "library" : "executable", bits,
-                               WW_LIBCLC, NULL};
+                               libclc, NULL};
     ww_status status =
         written ? cache_run_tool(&(ToolCall){arguments, input, size, NULL, 0}, result, error)
                 : error_no_memory(error);
     free(input);
     free(linker);
+    free(libclc);
     return status;
 }
 

@@ -105,9 +105,10 @@ static ww_status probe_program(const char *subject, ShortText *found, ww_error *
 
 static ww_status probe_guest_kernel(const char *subject, ShortText *found, ww_error *error) {
     char path[PATH_MAX];
-    ww_status status = boot_find_kernel(subject, path, error);
+    if (boot_find_kernel(subject, path, NULL) != WW_OK)
+        return error_set(error, WW_ERROR_SYSTEM, "/boot has no kernel with 9p that you may read");
     *found = short_text("%s", path);
-    return status;
+    return WW_OK;
 }
 
 static ww_status probe_device(const char *subject, ShortText *found, ww_error *error) {
@@ -142,7 +143,7 @@ static const struct {
     const char *needed_for; /* NULL: for everything */
     Probe *probe;
     const char *subject;
-    const char *remedy; /* NULL: the probe's message has it */
+    const char *remedy;
 } checks[] = {
     {"libraries", NULL, probe_files,
      "lib/warpwise/libwarpwise-preload.so lib/warpwise/libcuda.so.1 lib/warpwise/libcudart.so.12 "
@@ -152,7 +153,7 @@ static const struct {
      "install the library that is named ('apt-file search' finds its package), or " REINSTALL},
     {"descriptions", NULL, probe_descriptions, NULL, REINSTALL},
     {"OpenCL compiler", NULL, probe_compiler, "kernel void f(global float *x) { *x = sin(*x); }",
-     APT "clang-19 libclc-19"},
+     APT "clang-19; if that is there, " REINSTALL},
     {"temporary folder", NULL, probe_folder, NULL, "set TMPDIR to a folder that you may write"},
     {"advisor", "advise, cc and train", probe_files,
      "lib/warpwise/warpwise-instrument lib/warpwise/libwarpwise-probes.a "
@@ -162,7 +163,8 @@ static const struct {
     {"ptxas", "exact register counts", probe_program, "ptxas", TOOLKIT},
     {"GNU parallel", "sweep", probe_program, "parallel", APT "parallel"},
     {"QEMU", "system", probe_program, "qemu-system-x86_64", APT "qemu-system-x86"},
-    {"guest kernel", "system", probe_guest_kernel, NULL, NULL},
+    {"guest kernel", "system", probe_guest_kernel, NULL,
+     INSTALL_KERNEL "; if only root may read it, name a copy with --kernel"},
     {"OpenCL device", "calibrate, and tune --verify", probe_device, "opencl",
      "install the OpenCL driver of your GPU; for the CPU, " APT "pocl-opencl-icd"},
     {"CUDA device", "spmv, chain and fold on a real GPU", probe_device, "cuda",
@@ -221,8 +223,7 @@ static void print_problem(const json_t *check, FILE *stream) {
     fputc('\n', stream);
     paragraph_print(stream, 0, "%s (%s%s): %s", field_text(check, "name"),
                     *use ? "only for " : "required", use, field_text(check, "detail"));
-    if (*remedy)
-        paragraph_print(stream, 2, "To get it: %s", remedy);
+    paragraph_print(stream, 2, "To get it: %s", remedy);
 }
 
 void doctor_print(const json_t *findings, FILE *stream) {

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #define KERNEL_PREFIX "vmlinuz-"
-#define INSTALL_KERNEL "sudo apt-get install linux-image-amd64 (on Ubuntu, linux-image-generic)"
 
 enum { MAX_FILE_BYTES = 64 << 20, MAX_MODULES = 64 };
 

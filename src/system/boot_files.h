@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define INSTALL_KERNEL "sudo apt-get install linux-image-amd64 (on Ubuntu, linux-image-generic)"
+
 /* `named` is a vmlinuz-VERSION whose modules are in /lib/modules/VERSION; or NULL, for the newest
    installed kernel that can mount the host's files. */
 ww_status boot_find_kernel(const char *named, char kernel[PATH_MAX], ww_error *error);
