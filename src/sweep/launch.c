@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "report/table.h"
 #include "sweep/store.h"
 
 #include <errno.h>
@@ -69,17 +70,18 @@ static bool hand_over(const void *context) {
 }
 
 /* Other lines are parallel's own, as with --dry-run. */
-static ww_status receive(const Plan *plan, size_t pending, FILE *results, ww_error *error) {
+static ww_status receive(const Plan *plan, size_t pending, FILE *results, size_t *done,
+                         ww_error *error) {
     Progress progress = progress_start("sweep");
     ww_status status = WW_OK;
     char *line = NULL;
-    size_t capacity = 0, done = 0;
+    size_t capacity = 0;
     while (status == WW_OK && getline(&line, &capacity, results) > 0) {
         const char *start = strstr(line, JOB_LINE_START); /* after the text of --tag */
         json_t *message = start ? json_loads(start, JSON_ALLOW_NUL, NULL) : NULL;
         if (message) {
             status = store_save(plan, message, error);
-            progress_update(&progress, (double)++done / (double)pending);
+            progress_update(&progress, (double)++*done / (double)pending);
         } else {
             fputs(start ? "warpwise: a job's result was cut short\n" : line, stderr);
         }
@@ -93,11 +95,18 @@ static ww_status receive(const Plan *plan, size_t pending, FILE *results, ww_err
 static ww_status supervise(const Plan *plan, size_t pending, pid_t child, int pipe_end,
                            ww_error *error) {
     FILE *results = fdopen(pipe_end, "r");
-    ww_status status = results ? receive(plan, pending, results, error) : error_no_memory(error);
+    size_t done = 0;
+    ww_status status =
+        results ? receive(plan, pending, results, &done, error) : error_no_memory(error);
     if (status != WW_OK)
         kill(child, SIGTERM);
     results ? fclose(results) : close(pipe_end);
     int ending = child_wait(child);
+    if (status == WW_OK && ending == 0 && done < pending)
+        paragraph_print(stderr, 0,
+                        "GNU parallel returned %zu of %zu results. Its --dry-run, --files, "
+                        "--results, --resume and -n hold them back.",
+                        done, pending);
     return status == WW_OK && WIFEXITED(ending) && WEXITSTATUS(ending) == PARALLEL_OWN_FAILURE
                ? error_set(error, WW_ERROR_INPUT, "GNU parallel failed; see its message above")
                : status;

@@ -100,6 +100,11 @@ def test_an_estimate_may_fail_the_programs_own_check(tmp_path):
     assert rows[0]["outcome"] == "exit 3" and float(rows[0]["kernels_seconds"]) > 0
 
 
+def test_says_when_parallel_keeps_the_results(tmp_path):
+    result, _ = sweep(tmp_path, "--parallel", "--results kept", "--", "true", status=1)
+    assert "returned 0 of 1 results" in result.stderr
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

@@ -30,6 +30,8 @@ exit 5
 def guest(tmp_path_factory):
     folder, scratch = tmp_path_factory.mktemp("work"), tmp_path_factory.mktemp("scratch")
     options = ["--cpus", 3, "--memory", "0.5 GiB", "--json", "run.json", "--trace", "trace.json"]
+    run(folder, SCENARIO, "ordinary")
+    options += ["--baseline", "run.json"]
     command = ["sh", "-c", SCRIPT, "sh", SCENARIO, BUILD / "examples" / "pipeline"]
     environment = {**os.environ, "GREETING": "from outside", "TMPDIR": str(scratch)}
     result = warpwise(
@@ -60,6 +62,12 @@ def test_the_gpu_gives_what_it_gives_without_a_guest(guest, tmp_path):
     ]
     (inside,) = (kernel for kernel in guest.data["kernels"] if kernel["name"] == "count_bright")
     assert inside["seconds"] == pytest.approx(data["kernels"][0]["seconds"], rel=0.1)
+
+
+@needs_qemu
+def test_it_is_held_against_the_baseline_of_a_plain_run(guest):
+    assert "FAILED" in guest.result.stderr and not guest.data["baseline"]["passed"]
+    assert guest.data["baseline"]["failures"][-1]["kernel"] is None
 
 
 @needs_qemu
