@@ -22,6 +22,7 @@ endfunction()
 
 ww_add_fuzzer(chain ww_io)
 ww_add_fuzzer(description ww_model)
+ww_add_fuzzer(executors ww_test_machine)
 ww_add_fuzzer(fasta ww_io)
 ww_add_fuzzer(fat_binary ww_cuda_image)
 ww_add_fuzzer(matrix_market ww_io)

@@ -1,7 +1,7 @@
-add_library(ww_test_machine STATIC machine.c)
+add_library(ww_test_machine STATIC differential.c generator.c machine.c reference.c)
 target_include_directories(ww_test_machine PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ww_test_machine PUBLIC ww_vm PkgConfig::cmocka)
 
-foreach(subject control memory native random sync)
+foreach(subject control memory random sync)
   ww_add_test(vm_${subject} SOURCES test_${subject}.c LIBS ww_test_machine)
 endforeach()

@@ -62,22 +62,30 @@ static uint64_t *place_variables(const PtxModule *module) {
 
 static void note_outcome(Machine *machine, const PtxKernel *kernel) {
     static char spelling[256];
-    machine->instructions = 0;
-    for (uint32_t b = 0; b < kernel->block_count; b++)
+    machine->instructions = machine->thread_instructions = 0;
+    for (uint32_t b = 0; b < kernel->block_count; b++) {
         machine->instructions += machine->counts[b].warps * kernel->blocks[b].count;
+        machine->thread_instructions += machine->counts[b].lanes * kernel->blocks[b].count;
+    }
     snprintf(spelling, sizeof spelling, "%s",
              kernel->instructions[machine->outcome.fault.instruction].spelling);
     machine->faulting_spelling = spelling;
 }
 
-void machine_run(Machine *machine, const char *text) {
+PtxModule *machine_parse(const char *text) {
     ww_error error;
     char *whole;
     PtxModule *module;
-    PtxKernel *decoded;
-    VmKernel *kernel;
     require(asprintf(&whole, ".version 8.0\n.target sm_90\n.address_size 64\n%s", text) > 0);
     check(ptx_parse("test.ptx", (const char *[]){whole}, 1, &module, &error), &error);
+    free(whole);
+    return module;
+}
+
+void machine_run_module(Machine *machine, const PtxModule *module) {
+    ww_error error;
+    PtxKernel *decoded;
+    VmKernel *kernel;
     check(ptx_kernel_create(module, ptx_find_function(module, "k"), &decoded, &error), &error);
     require(decoded->block_count <= MACHINE_BLOCKS);
     uint64_t *addresses = place_variables(module);
@@ -95,9 +103,13 @@ void machine_run(Machine *machine, const char *text) {
 
     vm_kernel_free(kernel);
     ptx_kernel_free(decoded);
-    ptx_module_free(module);
     free(addresses);
-    free(whole);
+}
+
+void machine_run(Machine *machine, const char *text) {
+    PtxModule *module = machine_parse(text);
+    machine_run_module(machine, module);
+    ptx_module_free(module);
 }
 
 void machine_expect_success(Machine *machine, const char *text) {
@@ -113,16 +125,23 @@ void machine_expect_fault(Machine *machine, const char *text, VmFaultKind kind,
     assert_contains(machine->outcome.fault.message, message);
 }
 
+const char *machine_choose_executor(size_t number) {
+    static const char *const settings[MACHINE_EXECUTORS][3] = {{"portable", "0", "portable"},
+                                                               {"avx2", "0", "avx2"},
+                                                               {"avx2", "1", "native"},
+                                                               {"avx512", "0", "avx512"}};
+    const VectorUnit *unit;
+    setenv("WARPWISE_SIMD", settings[number][0], true);
+    setenv("WARPWISE_NATIVE", settings[number][1], true);
+    return vector_unit_choose(false, &unit, NULL) == WW_OK ? settings[number][2] : NULL;
+}
+
 int run_on_each_unit(const struct CMUnitTest *tests, size_t count) {
-    static const char *const settings[][2] = {
-        {"portable", "0"}, {"avx2", "0"}, {"avx2", "1"}, {"avx512", "0"}};
     int failures = 0;
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const VectorUnit *unit;
-        setenv("WARPWISE_SIMD", settings[i][0], true);
-        setenv("WARPWISE_NATIVE", settings[i][1], true);
-        if (vector_unit_choose(false, &unit, NULL) == WW_OK)
-            failures += _cmocka_run_group_tests(settings[i][0], tests, count, NULL, NULL);
+    for (size_t i = 0; i < MACHINE_EXECUTORS; i++) {
+        const char *name = machine_choose_executor(i);
+        if (name)
+            failures += _cmocka_run_group_tests(name, tests, count, NULL, NULL);
     }
     return failures;
 }

@@ -17,7 +17,7 @@
     "mul.wide.u32 %mine, %i, 4; add.s64 %mine, %out, %mine;\n"
 #define KERNEL(body) KERNEL_HEAD body "\nret; }\n"
 
-enum { MACHINE_WORDS = 1 << 14, MACHINE_BLOCKS = 4096 };
+enum { MACHINE_WORDS = 1 << 14, MACHINE_BLOCKS = 4096, MACHINE_EXECUTORS = 4 };
 
 typedef struct {
     uint32_t *in, *out; /* MACHINE_WORDS each, zeroed */
@@ -26,6 +26,7 @@ typedef struct {
     VmOutcome outcome;
     VmBlockCount counts[MACHINE_BLOCKS];
     uint64_t instructions;         /* per warp, over the launch */
+    uint64_t thread_instructions;  /* per thread, likewise */
     const char *faulting_spelling; /* valid until the next run */
     const VmHostFunction *host_functions;
     size_t host_function_count;
@@ -36,11 +37,18 @@ Machine *machine_start(uint32_t groups, uint32_t threads);
 
 /* Runs the kernel `k`; the text needs no .version line. */
 void machine_run(Machine *machine, const char *text);
+/* Its two halves. */
+PtxModule *machine_parse(const char *text);
+void machine_run_module(Machine *machine, const PtxModule *module);
 void machine_expect_success(Machine *machine, const char *text);
 void machine_expect_fault(Machine *machine, const char *text, VmFaultKind kind,
                           const char *message);
 
-/* Runs the tests once for each vector unit that this host has, with and without native code. */
+/* An executor is a vector unit, with or without native code. Returns its name, or NULL if this host
+   lacks it. */
+const char *machine_choose_executor(size_t number);
+
+/* Runs the tests once on each executor. */
 #define RUN_ON_EACH_UNIT(tests) run_on_each_unit(tests, sizeof(tests) / sizeof((tests)[0]))
 int run_on_each_unit(const struct CMUnitTest *tests, size_t count);
 

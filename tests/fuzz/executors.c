@@ -1,0 +1,8 @@
+/* Valid kernels through lowering, native code and each vector unit, against a plain reference. */
+#include "fuzz.h"
+#include "vm/differential.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    executors_agree(data, size);
+    return 0;
+}
