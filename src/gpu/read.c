@@ -97,6 +97,8 @@ static char *next_line(char *buffer, int size, void *context) {
         reader->status = text_read_line(reader->text, &line, reader->error);
     if (reader->status != WW_OK || !line.text)
         return NULL;
+    for (char *no_break = line.text; (no_break = strstr(no_break, "\xc2\xa0"));)
+        memset(no_break, ' ', 2); /* as in text copied from a web page */
     const char *start = line.text + strspn(line.text, " \t");
     size_t length = strcspn(start, ";#");
     reader->origin = stated_origin(start + length);
@@ -151,8 +153,12 @@ static int on_entry(void *context, const char *section, const char *key, const c
     section += strspn(section, " \t");
     snprintf(name, sizeof name, "%.*s%s%s", (int)strcspn(section, " \t"), section,
              *section ? "." : "", key);
+    size_t length = strlen(value);
+    bool is_quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+    char bare[INI_MAX_LINE];
+    snprintf(bare, sizeof bare, "%.*s", (int)length - 2 * is_quoted, value + is_quoted);
     ww_error cause;
-    ww_status status = read_entry(reader, name, value, &cause);
+    ww_status status = read_entry(reader, name, bare, &cause);
     if (status != WW_OK)
         reader->status = text_error(reader->text, reader->error, status, "%s", cause.message);
     return 1;

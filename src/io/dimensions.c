@@ -1,6 +1,7 @@
 #include "io/dimensions.h"
 
 #include "base/util.h"
+#include "io/cells.h"
 #include "io/text.h"
 
 #include <float.h>
@@ -15,15 +16,35 @@ enum { MAX_LINE = 1 << 30, MAX_DIMENSIONS = 100000000, MAX_QUOTED = 40 };
 #define SEPARATORS " \t\v\f,;|\"[]{}()"
 #define DIGITS "0123456789"
 
+/* How the numbers were laid out, to tell when they may have been meant otherwise. */
+typedef struct {
+    size_t lines, on_first_line;
+    size_t commas, grouping_commas; /* the latter could be those of 1,500 */
+} Layout;
+
+static bool may_group_thousands(TextSpan gap, TextSpan word) {
+    return gap.length == 1 && *gap.text == ',' && word.length == 3;
+}
+
+/* A spreadsheet quotes a number that has commas. `group` is the last digits of such a one. */
+static bool ends_quoted_number(const char *line, const char *group) {
+    const char *at = group[3] == '"' ? memrchr(line, '"', (size_t)(group - line)) : NULL;
+    size_t leading = at ? strspn(++at, DIGITS) : 0;
+    if (leading < 1 || leading > 3)
+        return false;
+    for (at += leading; *at == ',' && strspn(at + 1, DIGITS) == 3;)
+        at += 4;
+    return at == group + 3;
+}
+
 /* `gap` is the separators between this word and the one before it on the line, if any. */
-static ww_status check_gap(TextSpan gap, TextSpan word, const TextReader *reader, ww_error *error) {
-    size_t commas = 0;
-    for (size_t i = 0; i < gap.length; i++)
-        commas += gap.text[i] == ',' || gap.text[i] == ';';
-    if (commas > 1)
+static ww_status check_gap(const char *line, TextSpan gap, TextSpan word, const TextReader *reader,
+                           ww_error *error) {
+    if (cells_has_empty(gap.text, gap.length))
         return text_error(reader, error, WW_ERROR_INPUT, "a dimension is missing before '%.*s'",
                           (int)MIN(word.length, MAX_QUOTED), word.text);
-    if (gap.length == 1 && *gap.text == ',' && word.length == 3 && *word.text == '0')
+    if (may_group_thousands(gap, word) &&
+        (*word.text == '0' || ends_quoted_number(line, word.text)))
         return text_error(reader, error, WW_ERROR_INPUT,
                           "',%.3s' looks like a group of thousands, but commas separate "
                           "dimensions; write the number without them",
@@ -54,43 +75,40 @@ static ww_status read_word(TextSpan word, const TextReader *reader, Dimensions *
     return vector_push(dimensions, (uint64_t)value) ? WW_OK : error_no_memory(error);
 }
 
-/* '#' starts a comment, except in a spreadsheet's errors, such as #N/A and #DIV/0!. */
-static void cut_comment(char *text) {
-    char *hash = strchr(text, '#');
-    if (!hash)
-        return;
-    char after = hash[1 + strspn(hash + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0")];
-    if (after != '!' && after != '?' && strncmp(hash, "#N/A", 4) != 0)
-        *hash = '\0';
-}
-
 static ww_status read_line(char *text, const TextReader *reader, Dimensions *dimensions,
-                           ww_error *error) {
-    cut_comment(text);
-    /* A line without digits before the first dimension is a title or a column's name. */
-    if (!dimensions->count && !strpbrk(text, DIGITS))
+                           Layout *layout, ww_error *error) {
+    cells_cut_comment(text);
+    if (!dimensions->count && cells_is_title(text))
         return WW_OK;
     ww_status status = WW_OK;
     TextSpan gap = {text + strspn(text, SEPARATORS), 0};
     while (!status && gap.text[gap.length]) {
         TextSpan word = {gap.text + gap.length, strcspn(gap.text + gap.length, SEPARATORS)};
-        if (!(status = check_gap(gap, word, reader, error)))
+        layout->commas += memchr(gap.text, ',', gap.length) != NULL;
+        layout->grouping_commas += may_group_thousands(gap, word);
+        if (!(status = check_gap(text, gap, word, reader, error)))
             status = read_word(word, reader, dimensions, error);
         gap = (TextSpan){word.text + word.length, strspn(word.text + word.length, SEPARATORS)};
     }
     return status;
 }
 
-static const char *find_doubt(const Dimensions *dimensions, size_t on_first_line, size_t lines) {
+static const char *find_doubt(const Dimensions *dimensions, const Layout *layout) {
+    size_t lines = layout->lines, on_first_line = layout->on_first_line;
     const uint64_t *items = dimensions->items;
     if (lines == 2 && on_first_line == 1 && items[0] == dimensions->count - 2)
         return "the first line was read as a dimension; if it is the number of matrices, remove it";
     bool are_shapes = lines >= 2 && on_first_line == 2 && dimensions->count == 2 * lines;
     for (size_t i = 2; are_shapes && i < dimensions->count; i += 2)
         are_shapes = items[i] == items[i - 1];
-    return are_shapes ? "every number was read as a dimension; if each line is a matrix's rows and "
-                        "columns, give the shared ones once"
-                      : NULL;
+    if (are_shapes)
+        return "every number was read as a dimension; if each line is a matrix's rows and "
+               "columns, give the shared ones once";
+    bool may_be_grouped = layout->commas > 0 && layout->commas == layout->grouping_commas &&
+                          dimensions->count - layout->commas >= 2;
+    return may_be_grouped
+               ? "commas were read as separating dimensions; if they group thousands, remove them"
+               : NULL;
 }
 
 ww_status dimensions_read(const char *path, Dimensions *dimensions, ww_error *error) {
@@ -99,14 +117,14 @@ ww_status dimensions_read(const char *path, Dimensions *dimensions, ww_error *er
     ww_status status = text_open(path, MAX_LINE, &reader, error);
     if (status)
         return status;
-    size_t lines = 0, on_first_line = 0;
+    Layout layout = {0};
     for (TextSpan line; !status && !(status = text_read_line(reader, &line, error)) && line.text;) {
         size_t before = dimensions->count;
-        status = read_line(line.text, reader, dimensions, error);
-        if (dimensions->count > before && ++lines == 1)
-            on_first_line = dimensions->count;
+        status = read_line(line.text, reader, dimensions, &layout, error);
+        if (dimensions->count > before && ++layout.lines == 1)
+            layout.on_first_line = dimensions->count;
     }
-    dimensions->doubt = find_doubt(dimensions, on_first_line, lines);
+    dimensions->doubt = status ? NULL : find_doubt(dimensions, &layout);
     if (!status && dimensions->count < 2)
         status = text_error(reader, error, WW_ERROR_INPUT,
                             "a chain of n matrices needs n + 1 dimensions, at least 2; found %zu",

@@ -1,5 +1,6 @@
 #include "tune/shape.h"
 
+#include "io/cells.h"
 #include "io/text.h"
 
 #include <ctype.h>
@@ -39,7 +40,10 @@ static ww_status parse_shape(const TextReader *reader, const char *line, Shape *
     for (unsigned axis = 0; *at; axis++) {
         char *end;
         unsigned long side = strtoul(at, &end, 10);
-        if (axis == 3 || !isdigit((unsigned char)*at) || !strchr(separators, *end))
+        end += strncmp(end, ".0", 2) == 0 ? 2 : 0; /* as a data frame saves it */
+        size_t gap = strspn(end, separators);
+        if (axis == 3 || !isdigit((unsigned char)*at) || !strchr(separators, *end) ||
+            (end[gap] && cells_has_empty(end, gap)))
             return text_error(reader, error, WW_ERROR_INPUT,
                               "expected one to three whole numbers, such as '32 4', not '%.40s'",
                               line);
@@ -48,7 +52,7 @@ static ww_status parse_shape(const TextReader *reader, const char *line, Shape *
                               "a group's side must be from 1 to %d, not %.*s", UINT16_MAX,
                               (int)(end - at), at);
         shape->sides[axis] = (uint32_t)side;
-        at = end + strspn(end, separators);
+        at = end + gap;
     }
     if ((uint64_t)shape->sides[0] * shape->sides[1] * shape->sides[2] > UINT32_MAX)
         return text_error(reader, error, WW_ERROR_INPUT, "'%.40s' is too large for a group", line);
@@ -66,8 +70,17 @@ static void drop_repeats(ShapeList *shapes) {
     shapes->count = kept;
 }
 
+static bool names_axes_out_of_order(const char *title) {
+    const char *x = strcasestr(title, "LX"), *y = strcasestr(title, "LY"),
+               *z = strcasestr(title, "LZ");
+    size_t letters = 0; /* other words, such as "only", make it a plain title */
+    for (const char *at = title; *at; at++)
+        letters += isalpha((unsigned char)*at) != 0;
+    return x && y && letters == (z ? 6 : 4) && (y < x || (z && z < y));
+}
+
 static ww_status read_lines(TextReader *reader, ShapeList *shapes, ww_error *error) {
-    bool may_be_title = true;
+    bool is_first = true;
     for (;;) {
         TextSpan line;
         ww_status status = text_read_line(reader, &line, error);
@@ -75,12 +88,17 @@ static ww_status read_lines(TextReader *reader, ShapeList *shapes, ww_error *err
             return status;
         if (text_line_number(reader) > MAX_LINES)
             return text_error(reader, error, WW_ERROR_LIMIT, "more than %d lines", MAX_LINES);
-        line.text[strcspn(line.text, "#")] = '\0';
+        cells_cut_comment(line.text);
         const char *start = line.text + strspn(line.text, separators);
         if (!*start)
             continue;
-        bool is_title = may_be_title && isalpha((unsigned char)*start);
-        may_be_title = false;
+        bool is_title = is_first && isalpha((unsigned char)*start)
+                            ? !cells_is_stand_in(start)
+                            : !shapes->count && cells_is_title(start);
+        is_first = false;
+        if (is_title && names_axes_out_of_order(start))
+            return text_error(reader, error, WW_ERROR_INPUT,
+                              "the columns must be in the order LX, LY, LZ");
         if (is_title)
             continue;
         Shape shape;

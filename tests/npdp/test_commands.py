@@ -178,12 +178,29 @@ def test_search_tree_example():
         ("10 30\n30 5\n5 60\n", 5, "rows and columns"),
         ("10 30\n5 60\n", 3, ""),
         ("2 3 4 5\n", 3, ""),
+        ("10\n1,200\n30\n", 3, "group thousands"),
+        ("100,200,300\n", 2, ""),
+        ('"100,20,300"\n', 2, ""),
     ],
 )
 def test_other_layouts_of_a_chain_get_a_warning(text, matrices, warning):
     result = warpwise("chain", "-", "--device", "cpu", "--json", "/dev/stdout", input=text)
     assert json.loads(result.stdout)["matrices"] == matrices
     assert warning in result.stderr and bool(warning) == bool(result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('10,"1,200",5', "group of thousands"),
+        ('10\n"12,345,678"\n', "group of thousands"),
+        ("size\nNaN\n3\n4\n", "'NaN' is not a dimension"),
+        ("#N/A\n3\n4\n", "'#N/A' is not a dimension"),
+        ("\uff11\uff10\n3\n4\n", "is not a dimension"),
+    ],
+)
+def test_a_spreadsheets_cell_is_not_misread(text, cause):
+    assert cause in warpwise("chain", "-", "--device", "cpu", input=text, status=2).stderr
 
 
 def test_json_is_kept_when_nobody_reads_the_text(tmp_path):

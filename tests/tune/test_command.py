@@ -167,6 +167,7 @@ def test_a_listed_shape_may_round_the_range_up(tmp_path):
         "\ufeffLX,LY,LZ\r\n32,4,1\r\n\r\n8,8\r\n32,4\r\n",
         "# mine\n 32x4 # wide\n(8, 8)",
         "32\t4\r8;8",
+        "sep=,\nShapes to try\nLX,LY\n32.0,4.0,\n8.0,8.0,,\n",
     ],
 )
 def test_a_shapes_file_may_be_typed_in_many_ways(tmp_path, text):
@@ -181,6 +182,10 @@ def test_a_shapes_file_may_be_typed_in_many_ways(tmp_path, text):
         ("32\n1 2 3 4\n", "shapes.txt:2: expected one to three"),
         ("32\n-8\n", "shapes.txt:2: expected one to three"),
         ("1.5\n", "shapes.txt:1: expected one to three"),
+        ("LX,LY\nNaN,4\n", "shapes.txt:2: expected one to three"),
+        ("32\n#DIV/0!,4\n", "shapes.txt:2: expected one to three"),
+        ("32,,4\n", "shapes.txt:1: expected one to three"),
+        ("LY,LX\n4,32\n", "shapes.txt:1: the columns must be in the order"),
         ("# none\n", "lists no shapes"),
     ],
 )
