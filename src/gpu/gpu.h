@@ -75,6 +75,10 @@ void gpu_init(GpuDescription *gpu);
 ww_status gpu_load(const char *name_or_path, const char *const *settings, size_t setting_count,
                    GpuDescription *gpu, ww_error *error);
 
+/* Its second step alone. */
+ww_status gpu_apply(const char *const *settings, size_t setting_count, GpuDescription *gpu,
+                    ww_error *error);
+
 /* Refuses values out of range, and those that contradict each other. gpu_load calls it. */
 ww_status gpu_check(const GpuDescription *gpu, ww_error *error);
 

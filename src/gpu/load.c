@@ -45,7 +45,7 @@ ww_status gpu_list(GpuName **names, size_t *count, ww_error *error) {
     return *names ? WW_OK : error_no_memory(error);
 }
 
-static ww_status unknown_gpu(const char *name, ww_error *error) {
+static ww_status unknown_gpu(const char *kind, const char *name, ww_error *error) {
     GpuName *names;
     size_t count;
     ww_status status = gpu_list(&names, &count, error);
@@ -57,8 +57,7 @@ static ww_status unknown_gpu(const char *name, ww_error *error) {
         snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", names[i].text);
     }
     free(names);
-    return error_set(error, WW_ERROR_INPUT, "no GPU or file named '%s'; the GPUs are %s", name,
-                     known);
+    return error_set(error, WW_ERROR_INPUT, "no %s named '%s'; the GPUs are %s", kind, name, known);
 }
 
 /* "RTX 4090" and "rtx-4090" both name rtx4090. The caller frees the path; NULL: there is none. */
@@ -85,7 +84,8 @@ static ww_status read_named(const char *path, unsigned depth, GpuDescription *gp
 ww_status gpu_read_installed(const char *name, unsigned depth, GpuDescription *gpu,
                              ww_error *error) {
     char *path = installed_path(name);
-    ww_status status = path ? read_named(path, depth, gpu, error) : unknown_gpu(name, error);
+    ww_status status =
+        path ? read_named(path, depth, gpu, error) : unknown_gpu("installed GPU", name, error);
     free(path);
     return status;
 }
@@ -115,18 +115,24 @@ static ww_status apply_setting(GpuDescription *gpu, const char *setting, ww_erro
     return WW_OK;
 }
 
-ww_status gpu_load(const char *name_or_path, const char *const *settings, size_t setting_count,
-                   GpuDescription *gpu, ww_error *error) {
-    char *installed = installed_path(name_or_path);
-    bool is_file = strpbrk(name_or_path, "/.") || access(name_or_path, F_OK) == 0;
-    ww_status status = installed || is_file
-                           ? read_named(installed ? installed : name_or_path, 0, gpu, error)
-                           : unknown_gpu(name_or_path, error);
-    free(installed);
+ww_status gpu_apply(const char *const *settings, size_t setting_count, GpuDescription *gpu,
+                    ww_error *error) {
+    ww_status status = WW_OK;
     for (size_t i = 0; i < setting_count && status == WW_OK; i++)
         status = apply_setting(gpu, settings[i], error);
     ww_error cause;
     if (status == WW_OK && gpu_check(gpu, &cause) != WW_OK)
         return error_set(error, cause.status, "--set: %s", cause.message);
     return status;
+}
+
+ww_status gpu_load(const char *name_or_path, const char *const *settings, size_t setting_count,
+                   GpuDescription *gpu, ww_error *error) {
+    char *installed = installed_path(name_or_path);
+    bool is_file = strpbrk(name_or_path, "/.") || access(name_or_path, F_OK) == 0;
+    ww_status status = installed || is_file
+                           ? read_named(installed ? installed : name_or_path, 0, gpu, error)
+                           : unknown_gpu("GPU or file", name_or_path, error);
+    free(installed);
+    return status == WW_OK ? gpu_apply(settings, setting_count, gpu, error) : status;
 }

@@ -159,7 +159,8 @@ static ww_status add_field(Plan *plan, const char *setting, ww_error *error) {
 }
 
 /* `index` counts the combinations of the fields' values. */
-static ww_status add_variant(Plan *plan, const char *name, size_t index, ww_error *error) {
+static ww_status add_variant(Plan *plan, const char *name, GpuDescription gpu, size_t index,
+                             ww_error *error) {
     Variant variant = {.gpu = name};
     for (size_t f = plan->field_count; f-- > 0; index /= plan->fields[f].values.count) {
         const Field *field = &plan->fields[f];
@@ -169,8 +170,7 @@ static ww_status add_variant(Plan *plan, const char *name, size_t index, ww_erro
             return error_no_memory(error);
         sprintf(setting, "%s=%s", field->name, value);
     }
-    GpuDescription gpu;
-    ww_status status = gpu_load(name, variant.settings, plan->field_count, &gpu, error);
+    ww_status status = gpu_apply(variant.settings, plan->field_count, &gpu, error);
     if (status != WW_OK)
         return status;
     for (size_t f = 0; f < plan->field_count; f++) {
@@ -206,9 +206,12 @@ static ww_status list_variants(Plan *plan, ww_error *error) {
         return error_set(error, WW_ERROR_LIMIT, "that makes %.0f jobs; the limit is %d", jobs,
                          SWEEP_MAX_JOBS);
     ww_status status = WW_OK;
-    for (size_t g = 0; g < plan->gpus.count; g++)
+    for (size_t g = 0; status == WW_OK && g < plan->gpus.count; g++) {
+        GpuDescription gpu;
+        status = gpu_load(plan->gpus.items[g], NULL, 0, &gpu, error);
         for (size_t i = 0; status == WW_OK && i < (size_t)combinations; i++)
-            status = add_variant(plan, plan->gpus.items[g], i, error);
+            status = add_variant(plan, plan->gpus.items[g], gpu, i, error);
+    }
     return status;
 }
 

@@ -1,0 +1,1 @@
+ww_add_pytest(limits test_limits.py)
