@@ -102,3 +102,16 @@ void address_space_return(uint64_t start, uint64_t size) {
     if (size >= 2 * HUGE_PAGE)
         madvise((void *)start, round_up(size, GRANULE), MADV_NOHUGEPAGE);
 }
+
+/* An empty extent at its end, so that find_room still passes over it. */
+void address_space_close(VmExtent allocation) {
+    mark(allocation.start, allocation.end - allocation.start,
+         (VmExtent){allocation.end, allocation.end});
+}
+
+void address_space_open(VmExtent part) {
+    VmExtent *last = &space.granules[(part.end - 1 - space.base) / GRANULE];
+    for (VmExtent *at = &space.granules[(part.start - space.base) / GRANULE]; at <= last; at++)
+        *at = at->start == at->end ? part
+                                   : (VmExtent){MIN(at->start, part.start), MAX(at->end, part.end)};
+}

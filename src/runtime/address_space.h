@@ -15,4 +15,9 @@ bool address_space_holds(uint64_t address);
 uint64_t address_space_take(uint64_t size);
 void address_space_return(uint64_t start, uint64_t size);
 
+/* Puts all of an allocation out of kernels' bounds, and brings parts of it back. Where two parts
+   share a granule, what lies between them comes back too. */
+void address_space_close(VmExtent allocation);
+void address_space_open(VmExtent part);
+
 #endif

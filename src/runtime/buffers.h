@@ -10,6 +10,9 @@ ww_status buffer_allocate(RtMemoryKind kind, uint64_t size, uint32_t flags, cons
                           void **pointer, ww_error *error);
 bool buffer_free(void *pointer);
 VmMemoryMap buffer_map(void);
+/* Narrows the map of each allocation that holds some of the parts to those, and widens it again. */
+void buffer_narrow(const VmExtent *parts, size_t count);
+void buffer_widen(const VmExtent *parts, size_t count);
 
 /* Notes that a copy involves the allocation at `pointer`, and says whether one did before. */
 bool buffer_note_copy(const void *pointer);

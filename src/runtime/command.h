@@ -39,6 +39,9 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     const VmSharedArgument *shared_arguments;
     uint32_t shared_argument_count;
+    /* OpenCL's sub-buffers: of an allocation that holds any of these, the rest is out of bounds. */
+    const VmExtent *parts;
+    uint32_t part_count;
     /* CUDA's grid sync uses 1 and 2. OpenCL has the global offset in 3 to 5, and the number of
        dimensions in 6. */
     uint32_t envregs[8];

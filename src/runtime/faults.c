@@ -34,8 +34,25 @@ static int find_argument(const RtLaunch *launch, const RtAllocation *buffer) {
     return -1;
 }
 
-static void describe_buffer(const RtLaunch *launch, const NearbyBuffer *buffer, uint64_t address,
+/* If the launch was given only parts of the allocation, it becomes the nearest of them. */
+static void narrow_to_part(const RtLaunch *launch, uint64_t address, RtAllocation *allocation) {
+    const RtAllocation whole = *allocation;
+    uint64_t nearest = UINT64_MAX;
+    for (uint32_t i = 0; i < launch->part_count; i++) {
+        VmExtent part = launch->parts[i];
+        uint64_t distance =
+            address < part.start ? part.start - address : address - MIN(address, part.end);
+        if (part.start - (uintptr_t)whole.base < whole.size && distance < nearest) {
+            nearest = distance;
+            allocation->base = (void *)part.start;
+            allocation->size = part.end - part.start;
+        }
+    }
+}
+
+static void describe_buffer(const RtLaunch *launch, NearbyBuffer *buffer, uint64_t address,
                             char text[PART_SIZE]) {
+    narrow_to_part(launch, address, &buffer->allocation);
     char name[BUFFER_LABEL_SIZE] = "a buffer";
     int argument = find_argument(launch, &buffer->allocation);
     if (*buffer->label)

@@ -83,6 +83,20 @@ static uint64_t call_assertfail(void *context, VmThread *thread, const uint64_t 
     return 0;
 }
 
+/* __warpwise_outside_image(whether it writes, axes to show, x, y, z, width, height, depth) */
+static uint64_t call_outside_image(void *context, VmThread *thread, const uint64_t *arguments) {
+    (void)context;
+    char at[48], size[48], message[160];
+    for (size_t axis = 0, a = 0, s = 0; axis < MIN(MAX(arguments[1], 1), 3); axis++) {
+        a += sprintf(at + a, "%s%d", axis ? "," : "", (int)arguments[2 + axis]);
+        s += sprintf(size + s, "%s%d", axis ? " x " : "", (int)arguments[5 + axis]);
+    }
+    snprintf(message, sizeof message, "%s of texel (%s) of an image of %s texels",
+             arguments[0] ? "write" : "read", at, size);
+    vm_thread_fault(thread, VM_FAULT_OUT_OF_BOUNDS, message);
+    return 0;
+}
+
 static uint64_t call_malloc(void *context, VmThread *thread, const uint64_t *arguments) {
     (void)thread;
     pthread_mutex_lock(&call_lock);
@@ -110,8 +124,12 @@ void host_functions_end_trials(void) {
 }
 
 const VmHostFunction host_functions[] = {
-    {"printf", call_printf}, {"vprintf", call_vprintf}, {"__assertfail", call_assertfail},
-    {"malloc", call_malloc}, {"free", call_free},
+    {"printf", call_printf},
+    {"vprintf", call_vprintf},
+    {"__assertfail", call_assertfail},
+    {"malloc", call_malloc},
+    {"free", call_free},
+    {"__warpwise_outside_image", call_outside_image},
 };
 const size_t host_function_count = COUNT_OF(host_functions);
 

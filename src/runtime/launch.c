@@ -83,7 +83,9 @@ static ww_status execute(const RtLaunch *request, VmLaunch *launch, VmOutcome *o
     ww_status status = checks_begin(request, launch, error);
     if (status != WW_OK)
         return status;
+    buffer_narrow(request->parts, request->part_count);
     status = vm_run(launch, outcome, error);
+    buffer_widen(request->parts, request->part_count);
     kernel_output_gather();
     checks_end(request);
     if (status == WW_OK && outcome->fault.kind != VM_FAULT_NONE) {

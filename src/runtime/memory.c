@@ -153,6 +153,27 @@ VmMemoryMap buffer_map(void) {
     return map;
 }
 
+static void for_each_holder(const VmExtent *parts, size_t count, void (*change)(VmExtent)) {
+    for (size_t i = 0; i < count; i++) {
+        const Buffer *buffer = find((void *)parts[i].start, 1);
+        if (buffer)
+            change((VmExtent){start_of(buffer), last_of(buffer) + 1});
+    }
+}
+
+void buffer_narrow(const VmExtent *parts, size_t count) {
+    RT_LOCK(memory_lock);
+    for_each_holder(parts, count, address_space_close);
+    for (size_t i = 0; i < count; i++)
+        if (find((void *)parts[i].start, 1))
+            address_space_open(parts[i]);
+}
+
+void buffer_widen(const VmExtent *parts, size_t count) {
+    RT_LOCK(memory_lock);
+    for_each_holder(parts, count, address_space_open);
+}
+
 bool buffer_note_copy(const void *pointer) {
     RT_LOCK(memory_lock);
     Buffer *buffer = find(pointer, 1);
