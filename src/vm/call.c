@@ -111,7 +111,11 @@ static bool is_running(const CallStack *stack, const Routine *routine) {
 
 static bool push_frame(Warp *warp, const Site *site, unsigned lane, const Routine *callee) {
     CallStack *stack = &warp->call_stacks[lane];
-    Frame frame = {site->next, callee, warp->frame[lane], warp->stack_top[lane],
+    Frame frame = {site->next,
+                   callee,
+                   site->index,
+                   warp->frame[lane],
+                   warp->stack_top[lane],
                    is_running(stack, callee)};
     if (stack->frames.count == MAX_FRAMES || !vector_push(&stack->frames, frame) ||
         !vector_reserve(&stack->registers, stack->registers.count + callee->register_count)) {

@@ -46,5 +46,13 @@ void vm_thread_position(const VmThread *thread, uint32_t group[3], uint32_t loca
 }
 
 void vm_thread_fault(VmThread *thread, VmFaultKind kind, const char *message) {
-    warp_fault(thread->warp, thread->site->index, thread->lane, kind, "%s", message);
+    /* A built-in routine has no source lines, so the call of it is blamed. */
+    const PtxInstruction *instructions = thread->warp->group->run->kernel->ptx->instructions;
+    uint32_t blamed = thread->site->index;
+    if (!instructions[blamed].location.line && thread->warp->call_stacks) {
+        const CallStack *stack = &thread->warp->call_stacks[thread->lane];
+        if (stack->frames.count)
+            blamed = stack->frames.items[stack->frames.count - 1].call;
+    }
+    warp_fault(thread->warp, blamed, thread->lane, kind, "%s", message);
 }

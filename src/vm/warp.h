@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     const Segment *resume;
     const Routine *callee;
+    uint32_t call;             /* the instruction that made it */
     uint32_t frame, stack_top; /* the caller's */
     bool saved_registers;
 } Frame;
