@@ -58,7 +58,8 @@ static Exact quotient_bits(Exact x, Exact y) {
     F(fract, "fract(x, &t)", isinf(x) ? 0 : x - floorl(x), 1)                                      \
     F(remquo, "(remquo(x, y, &i), real(i))", quotient_bits(x, y), 0)                               \
     F(gamma_sign, "(lgamma_r(x, &i), real(i))",                                                    \
-      isnan(tgammal(x)) ? 0 : copysignl(1, tgammal(x)), 0)                                         \
+      x == 0 || isnan(tgammal(x)) ? 0 : copysignl(1, tgammal(x)), 0)                                         \
+    F(nan, "nan(CONVERT(UNSIGNED, )(abs(n)))", NAN, 0)                                              \
     F(maxmag, "maxmag(x, y)",                                                                      \
       fabsl(x) > fabsl(y) ? x : fabsl(y) > fabsl(x) ? y : fmaxl(x, y), 0)                          \
     F(to_int, "real(CONVERT(int, _sat_rte)(x))",                                                   \
@@ -70,7 +71,7 @@ static Exact quotient_bits(Exact x, Exact y) {
 
 #define DEFINE_REFERENCE(name, code, reference, ulps)                                              \
     static Exact reference_##name(Exact x, Exact y, int n) {                                       \
-        (void)y, (void)n;                                                                          \
+        (void)x, (void)y, (void)n;                                                                 \
         return reference;                                                                          \
     }
 FUNCTIONS(DEFINE_REFERENCE)
@@ -143,7 +144,8 @@ static void check_precision(Precision precision) {
             x[i] = (float)x[i], y[i] = (float)y[i];
     }
     char text[64];
-    snprintf(text, sizeof text, "-w -DREAL=%s -DN=%d", precision.name, width);
+    snprintf(text, sizeof text, "-w -DREAL=%s -DUNSIGNED=%s -DN=%d", precision.name,
+             precision.digits == FLT_MANT_DIG ? "uint" : "ulong", width);
     cl_program program = build_program(source, text);
     cl_mem xs = make_buffer(x, sizeof x), ys = make_buffer(y, sizeof y);
     cl_mem ns = make_buffer(n, sizeof n), out = make_buffer(NULL, sizeof results);
@@ -164,17 +166,36 @@ static void check_precision(Precision precision) {
     assert_int_equal(failures, 0);
 }
 
-TEST_CASE(floats_are_accurate) {
-    check_precision((Precision){"float", FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX_EXP});
-}
+static const Precision single = {"float", FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX_EXP};
+
+TEST_CASE(floats_are_accurate) { check_precision(single); }
 TEST_CASE(doubles_are_accurate) {
     check_precision((Precision){"double", DBL_MANT_DIG, DBL_MIN_EXP, DBL_MAX_EXP});
+}
+
+/* Near a zero, 8192 ulps are far less than the special function unit's absolute error. */
+TEST_CASE(half_functions_keep_their_bounds) {
+    cl_kernel kernel =
+        build_kernel("kernel void k(global float *p) {\n"
+                     "    p[0] = half_sin(p[0]), p[1] = half_cos(p[1]), p[2] = half_tan(p[2]);\n"
+                     "    p[3] = half_log(p[3]), p[4] = half_powr(p[4], 1e6f);\n"
+                     "}",
+                     NULL);
+    const float x[] = {M_PI, 60000.5f, 20 * M_PI, 1 + FLT_EPSILON, 1 + 1e-5f};
+    const Exact exact[] = {sinl(x[0]), cosl(x[1]), tanl(x[2]), logl(x[3]), powl(x[4], 1e6)};
+    float results[COUNT_OF(x)];
+    cl_mem buffer = make_buffer(x, sizeof x);
+    RUN(kernel, 1, buffer);
+    read_buffer(buffer, results, sizeof results);
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        assert_true(is_close(results[i], exact[i], 8192, single));
 }
 
 int main(int count, char **arguments) {
     if (count > 1)
         width = (int)strtol(arguments[1], NULL, 10);
     const struct CMUnitTest tests[] = {cmocka_unit_test(floats_are_accurate),
-                                       cmocka_unit_test(doubles_are_accurate)};
+                                       cmocka_unit_test(doubles_are_accurate),
+                                       cmocka_unit_test(half_functions_keep_their_bounds)};
     return cmocka_run_group_tests(tests, fixture_start, fixture_stop);
 }

@@ -1,7 +1,8 @@
 /* What -cl-fast-relaxed-math puts in place of the accurate float functions. */
 #include "builtin.h"
 
-#define NATIVE(name) UNARY(float, name, float, native_##name(x))
+#define NATIVE(name)                                                                               \
+    UNARY(float, name, float, native_##name(x)) UNARY(float, half_##name, float, native_##name(x))
 NATIVE(sin)
 NATIVE(cos)
 NATIVE(tan)
@@ -12,3 +13,4 @@ NATIVE(log)
 NATIVE(log2)
 NATIVE(log10)
 BINARY(float, powr, float, float, native_powr(x, y))
+BINARY(float, half_powr, float, float, native_powr(x, y))

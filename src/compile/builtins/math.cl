@@ -102,8 +102,6 @@ static BUILTIN double any_power(double x, int n) { return pow(x, (double)n); }
     BINARY(T, rootn, T, int, root(x, y))                                                           \
                                                                                                    \
     static BUILTIN int gamma_sign(T x) {                                                           \
-        if (x == 0)                                                                                \
-            return signbit(x) ? -1 : 1;                                                            \
         T below = floor(x);                                                                        \
         return x > 0 ? 1 : !(below < x) ? 0 : floor(below * (T)0.5) * 2 == below ? 1 : -1;         \
     }                                                                                              \
@@ -119,6 +117,24 @@ static BUILTIN double any_power(double x, int n) { return pow(x, (double)n); }
     BINARY(int, __warpwise_quotient_bits, T, T, quotient_bits(x, y))
 DERIVED(float, M_PI_F)
 DERIVED(double, M_PI)
+
+/* The special function unit misses the bounds and edge cases of these, so NVIDIA's compiler also
+   gives them the accurate code. */
+#define HALF(name) UNARY(float, half_##name, float, name(x))
+HALF(sin)
+HALF(cos)
+HALF(tan)
+HALF(exp)
+HALF(exp2)
+HALF(exp10)
+HALF(log)
+HALF(log2)
+HALF(log10)
+BINARY(float, half_powr, float, float, powr(x, y))
+
+/* libclc leaves the quiet bit to the code, so that nan(0) is infinite. */
+UNARY(float, nan, uint, as_float((x & 0x3fffff) | 0x7fc00000))
+UNARY(double, nan, ulong, as_double((x & 0x7ffffffffffff) | 0x7ff8000000000000))
 
 #define TWO_RESULTS_IN(space, T, I)                                                                \
     BUILTIN T sincos(T x, space T *cosine) {                                                       \
