@@ -19,6 +19,7 @@ enum {
     LIBERTY_APPROXIMATE_DIVIDE_SQRT = 1 << 1,
     LIBERTY_FLUSH_DENORMALS = 1 << 2,
     LIBERTY_FAST_MATH = 1 << 3,
+    LIBERTY_LINK_OPTIONS = 1 << 4, /* of a library: a later link may grant it more */
 };
 
 /* Numbered as in clang's kernel_arg_addr_space. */

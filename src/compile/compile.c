@@ -232,6 +232,19 @@ static ww_status assemble(const Binary *const *inputs, size_t count, const ToolR
     return status;
 }
 
+/* A liberty needs the consent of every part. Link options give it for objects, and for libraries
+   made with -enable-link-options. */
+static Liberties join_liberties(const Binary *const *inputs, size_t count, Liberties of_link) {
+    of_link &= LIBERTY_FLUSH_DENORMALS | LIBERTY_FAST_MATH | LIBERTY_LINK_OPTIONS;
+    Liberties joined = ~0u;
+    for (size_t i = 0; i < count; i++) {
+        Liberties own = inputs[i]->liberties;
+        bool is_open = inputs[i]->kind == BINARY_OBJECT || own & LIBERTY_LINK_OPTIONS;
+        joined &= (own & ~LIBERTY_LINK_OPTIONS) | (is_open ? of_link : 0);
+    }
+    return joined;
+}
+
 ww_status compile_link(const Binary *const *inputs, size_t count, const char *options,
                        Binary **result, char **log) {
     ww_error error;
@@ -239,11 +252,7 @@ ww_status compile_link(const Binary *const *inputs, size_t count, const char *op
     ToolResult linked = {0};
     ww_status status = options_parse(options, STEP_LINK, &parsed, &error);
     BinaryKind kind = parsed.create_library ? BINARY_LIBRARY : BINARY_EXECUTABLE;
-    /* A liberty needs the consent of every part, or else a link option. */
-    Liberties liberties = ~0u;
-    for (size_t i = 0; i < count; i++)
-        liberties &= inputs[i]->liberties;
-    liberties |= parsed.liberties & (LIBERTY_FLUSH_DENORMALS | LIBERTY_FAST_MATH);
+    Liberties liberties = join_liberties(inputs, count, parsed.liberties);
     if (status == WW_OK)
         status = run_linker(inputs, count, kind, liberties, &linked, &error);
     if (status == WW_OK)

@@ -20,6 +20,11 @@ typedef struct {
 
 enum { BOTH = STEP_COMPILE | STEP_LINK };
 
+/* Vendors' compilers take it in either case. */
+#define STANDARD(version)                                                                          \
+    {"-cl-std=CL" version, STEP_COMPILE, FORWARD, 0, 0},                                           \
+        {"-cl-std=cl" version, STEP_COMPILE, FORWARD, 0, 0}
+
 static const OptionRule rules[] = {
     {"-D", STEP_COMPILE, FORWARD | VALUE, 0, 0},
     {"-U", STEP_COMPILE, FORWARD | VALUE, 0, 0},
@@ -27,11 +32,11 @@ static const OptionRule rules[] = {
     {"-include", STEP_COMPILE, FORWARD | VALUE, 0, 0},
     {"-w", STEP_COMPILE, FORWARD, 0, 0},
     {"-W", STEP_COMPILE, FORWARD | PREFIX, 0, 0},
-    {"-cl-std=CL1.0", STEP_COMPILE, FORWARD, 0, 0},
-    {"-cl-std=CL1.1", STEP_COMPILE, FORWARD, 0, 0},
-    {"-cl-std=CL1.2", STEP_COMPILE, FORWARD, 0, 0},
-    {"-cl-std=CL2.0", STEP_COMPILE, FORWARD, 0, 0},
-    {"-cl-std=CL3.0", STEP_COMPILE, FORWARD, 0, 0},
+    STANDARD("1.0"),
+    STANDARD("1.1"),
+    STANDARD("1.2"),
+    STANDARD("2.0"),
+    STANDARD("3.0"),
     {"-cl-single-precision-constant", STEP_COMPILE, FORWARD, 0, 0},
     {"-cl-fp32-correctly-rounded-divide-sqrt", STEP_COMPILE, 0, 0, LIBERTY_APPROXIMATE_DIVIDE_SQRT},
     {"-cl-opt-disable", STEP_COMPILE, 0, 0, LIBERTY_OPTIMISE},
@@ -41,13 +46,14 @@ static const OptionRule rules[] = {
     {"-cl-unsafe-math-optimizations", BOTH, FORWARD, 0, 0},
     {"-cl-fast-relaxed-math", BOTH, FORWARD, LIBERTY_FAST_MATH | LIBERTY_FLUSH_DENORMALS, 0},
     {"-create-library", STEP_LINK, 0, 0, 0},
-    {"-enable-link-options", STEP_LINK, 0, 0, 0},
+    {"-enable-link-options", STEP_LINK, 0, LIBERTY_LINK_OPTIONS, 0},
     /* These ask for what is done anyway, or are hints. */
     {"-cl-no-signed-zeroes", STEP_LINK, 0, 0, 0},
     {"-cl-mad-enable", BOTH, 0, 0, 0},
     {"-cl-kernel-arg-info", BOTH, 0, 0, 0},
     {"-cl-strict-aliasing", STEP_COMPILE, 0, 0, 0},
     {"-cl-uniform-work-group-size", STEP_COMPILE, 0, 0, 0},
+    {"-cl-no-subgroup-ifp", BOTH, 0, 0, 0},
     {"-cl-nv-", BOTH, PREFIX, 0, 0},
     {"-g", BOTH, 0, 0, 0},
     {"-O", STEP_COMPILE, PREFIX, 0, 0},
@@ -98,7 +104,6 @@ ww_status options_parse(const char *text, BuildStep step, Options *options, ww_e
     char *cursor = arena_strndup(&options->arena, text, strlen(text));
     if (!cursor)
         return error_no_memory(error);
-    bool enables_link_options = false;
     for (const char *word; (word = next_word(&cursor));) {
         const OptionRule *rule = find_rule(word, step);
         if (!rule)
@@ -111,9 +116,8 @@ ww_status options_parse(const char *text, BuildStep step, Options *options, ww_e
             return error_no_memory(error);
         options->liberties = (options->liberties | rule->grants) & ~rule->revokes;
         options->create_library |= strcmp(word, "-create-library") == 0;
-        enables_link_options |= strcmp(word, "-enable-link-options") == 0;
     }
-    if (enables_link_options && !options->create_library)
+    if (options->liberties & LIBERTY_LINK_OPTIONS && !options->create_library)
         return error_set(error, WW_ERROR_ARGUMENT, "-enable-link-options needs -create-library");
     return WW_OK;
 }

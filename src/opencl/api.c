@@ -41,6 +41,15 @@ void api_end_callback(int depth) {
     api_lock();
 }
 
+cl_int api_unsupported(const char *what, cl_int code) {
+    ww_rt_warn("%s is not supported", what);
+    return code;
+}
+
+void api_tolerate(const char *who, const char *what) {
+    ww_rt_warn("%s %s, which OpenCL forbids, though NVIDIA's driver allows it", who, what);
+}
+
 cl_int reply_bytes(Reply reply, const void *bytes, size_t size) {
     REQUIRE(!reply.value || reply.capacity >= size, CL_INVALID_VALUE);
     if (reply.value && size)

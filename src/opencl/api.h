@@ -30,6 +30,11 @@ void api_announce_change(void);
 int api_begin_callback(void);
 void api_end_callback(int depth);
 
+/* Says that `what` is not supported, and returns the code. */
+cl_int api_unsupported(const char *what, cl_int code);
+/* Warns of what the specification forbids, where NVIDIA's driver goes on, and so do we. */
+void api_tolerate(const char *who, const char *what);
+
 static inline void api_unlock_scope(const int *unused) {
     (void)unused;
     api_unlock();

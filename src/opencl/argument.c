@@ -17,30 +17,25 @@ static cl_mem_object_type image_type(const BinaryParameter *parameter) {
 }
 
 static cl_int image_address(const BinaryParameter *parameter, cl_mem image, uint64_t *address) {
-    REQUIRE(memory_is_image(image), CL_INVALID_MEM_OBJECT);
+    REQUIRE(memory_is_image(image) && image->type == image_type(parameter), CL_INVALID_MEM_OBJECT);
     bool reads = strstr(parameter->access, "read"), writes = strstr(parameter->access, "write");
     cl_mem_flags forbidden = (reads ? CL_MEM_WRITE_ONLY : 0) | (writes ? CL_MEM_READ_ONLY : 0);
-    REQUIRE(image->type == image_type(parameter) && !(image->flags & forbidden),
-            CL_INVALID_ARG_VALUE);
+    REQUIRE(!(image->flags & forbidden), CL_INVALID_ARG_VALUE);
     *address = (uintptr_t)image->descriptor_on_device;
     return CL_SUCCESS;
 }
 
 /* What the kernel gets for a buffer, an image or a sampler. */
-static cl_int translate_handle(const BinaryParameter *parameter, const void *value,
+static cl_int translate_handle(const BinaryParameter *parameter, void *handle,
                                KernelArgument *argument, uint64_t *word) {
-    void *handle = NULL;
-    if (value)
-        memcpy(&handle, value, sizeof handle);
     if (parameter->space == SPACE_PRIVATE) {
-        REQUIRE(value, CL_INVALID_ARG_VALUE);
         REQUIRE_OBJECT(sampler_class, handle);
         *word = sampler_bits(handle);
         return CL_SUCCESS;
     }
     argument->memory = handle;
     if (is_image(parameter))
-        return value ? image_address(parameter, handle, word) : CL_INVALID_ARG_VALUE;
+        return image_address(parameter, handle, word);
     REQUIRE(!handle || memory_is_buffer(handle), CL_INVALID_MEM_OBJECT);
     *word = handle ? (uintptr_t)argument->memory->data : 0;
     return CL_SUCCESS;
@@ -66,7 +61,11 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     } else {
         uint64_t word;
         REQUIRE(arg_size == sizeof word && place.size == sizeof word, CL_INVALID_ARG_SIZE);
-        TRY(translate_handle(parameter, arg_value, &argument, &word));
+        Object *handle = NULL;
+        if (arg_value)
+            memcpy(&handle, arg_value, sizeof word);
+        TRY(translate_handle(parameter, handle, &argument, &word));
+        REQUIRE(!handle || handle->context == kernel->object.context, CL_INVALID_CONTEXT);
         memcpy(slot, &word, sizeof word);
     }
     kernel->arguments[arg_index] = argument;

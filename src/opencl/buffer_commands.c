@@ -49,8 +49,6 @@ cl_int clEnqueueFillBuffer(cl_command_queue command_queue, cl_mem buffer, const 
     REQUIRE(pattern && pattern_size && pattern_size <= RT_MAX_PATTERN_BYTES &&
                 !(pattern_size & (pattern_size - 1)) && (offset | size) % pattern_size == 0,
             CL_INVALID_VALUE);
-    if (size == 0 && offset <= buffer->size) /* unlike an empty copy, this is allowed */
-        return command_enqueue(request, (RtCommand){.kind = RT_COMMAND_MARKER}, NULL, 0);
     Place to;
     TRY(transfer_range(buffer, offset, size, &to));
     return transfer_fill(request, to, (Extent){size, 1, 1}, pattern, pattern_size);
@@ -160,5 +158,5 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue command_queue, cl_uint num_me
     REQUIRE(num_mem_objects && mem_objects && !(flags & ~known), CL_INVALID_VALUE);
     for (cl_uint i = 0; i < num_mem_objects; i++)
         TRY(transfer_check(request, mem_objects[i], memory_is_image(mem_objects[i])));
-    return command_enqueue(request, (RtCommand){.kind = RT_COMMAND_MARKER}, NULL, 0);
+    return command_enqueue(request, NO_WORK, NULL, 0);
 }

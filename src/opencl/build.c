@@ -91,6 +91,8 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     REQUIRE_OBJECT(program_class, program);
     TRY(check_build(&build, num_devices, device_list));
     REQUIRE(program->source.text || program->binary, CL_INVALID_OPERATION);
+    if (program->was_linked)
+        api_tolerate(__func__, "is given a program from clLinkProgram");
     TRY(begin_build(program, options));
     const Binary *given = program->binary;
     api_unlock();
@@ -131,6 +133,7 @@ cl_int clCompileProgram(cl_program program, cl_uint num_devices, const cl_device
     REQUIRE(!count == !input_headers && !count == !header_include_names, CL_INVALID_VALUE);
     for (cl_uint i = 0; i < count; i++) {
         REQUIRE_OBJECT(program_class, input_headers[i]);
+        REQUIRE(input_headers[i]->object.context == program->object.context, CL_INVALID_CONTEXT);
         REQUIRE(header_include_names[i], CL_INVALID_VALUE);
         REQUIRE(input_headers[i]->source.text, CL_INVALID_OPERATION);
     }
@@ -169,12 +172,14 @@ static cl_int link_program(cl_context context, const char *options, cl_uint coun
     REQUIRE(count && inputs, CL_INVALID_VALUE);
     for (cl_uint i = 0; i < count; i++) {
         REQUIRE_OBJECT(program_class, inputs[i]);
+        REQUIRE(inputs[i]->object.context == context, CL_INVALID_CONTEXT);
         REQUIRE(inputs[i]->status != CL_BUILD_IN_PROGRESS && inputs[i]->binary &&
                     inputs[i]->binary->kind != BINARY_EXECUTABLE,
                 CL_INVALID_OPERATION);
     }
     cl_program program = object_create(&program_class, sizeof *program, context);
     REQUIRE(program, CL_OUT_OF_HOST_MEMORY);
+    program->was_linked = true;
     cl_int code = begin_build(program, options);
     if (code == CL_SUCCESS) {
         link_inputs(program, count, inputs, build);

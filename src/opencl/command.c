@@ -87,7 +87,8 @@ static cl_int hold(const HeldCommand *command) {
         copied = copy_into(arena, &launch->parameters,
                            ww_rt_kernel_info(launch->kernel)->parameter_bytes, 1) &&
                  copy_into(arena, &launch->shared_arguments, launch->shared_argument_count,
-                           sizeof(VmSharedArgument));
+                           sizeof(VmSharedArgument)) &&
+                 copy_into(arena, &launch->parts, launch->part_count, sizeof(VmExtent));
     }
     REQUIRE(copied, CL_OUT_OF_HOST_MEMORY);
     object_hold(copy->event);

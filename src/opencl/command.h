@@ -48,6 +48,9 @@ typedef struct {
     (&(Request){command_queue, command_type, num_events_in_wait_list, event_wait_list, event,      \
                 is_blocking})
 
+/* For a command that only takes its turn. */
+#define NO_WORK ((RtCommand){.kind = RT_COMMAND_MARKER})
+
 /* Checks the queue and the wait list. */
 cl_int command_check(const Request *request);
 

@@ -14,6 +14,8 @@ REFERENCE_COUNTED(Context, cl_context, context, context_class)
 static cl_int check_properties(const cl_context_properties *properties, size_t *count) {
     for (*count = 0; properties[*count]; *count += 2) {
         cl_context_properties name = properties[*count], value = properties[*count + 1];
+        if (name >= CL_GL_CONTEXT_KHR && name <= CL_CGL_SHAREGROUP_KHR)
+            return api_unsupported("sharing a context with OpenGL", CL_INVALID_PROPERTY);
         REQUIRE(name == CL_CONTEXT_PLATFORM || name == CL_CONTEXT_INTEROP_USER_SYNC,
                 CL_INVALID_PROPERTY);
         for (size_t earlier = 0; earlier < *count; earlier += 2)

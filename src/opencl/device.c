@@ -52,7 +52,8 @@ cl_int clCreateSubDevices(cl_device_id in_device, const cl_device_partition_prop
                           cl_uint num_devices, cl_device_id *out_devices,
                           cl_uint *num_devices_ret) {
     (void)properties, (void)num_devices, (void)out_devices, (void)num_devices_ret;
-    return in_device == &the_device ? CL_INVALID_VALUE : CL_INVALID_DEVICE;
+    REQUIRE(in_device == &the_device, CL_INVALID_DEVICE);
+    return api_unsupported(__func__, CL_INVALID_VALUE);
 }
 
 #define EXTENSIONS(EXTENSION)                                                                      \

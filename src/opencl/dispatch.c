@@ -2,10 +2,9 @@
 #include "opencl/api.h"
 
 static cl_int lacking(const char *name, cl_int *code) {
-    ww_rt_warn("%s is not supported", name);
     if (code)
         *code = CL_INVALID_OPERATION;
-    return CL_INVALID_OPERATION;
+    return api_unsupported(name, CL_INVALID_OPERATION);
 }
 
 /* All parameters of these functions are passed as whole words, and only the last is read. */

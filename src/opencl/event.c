@@ -18,11 +18,17 @@ bool event_wait(cl_event event) {
     return completes;
 }
 
+/* A command that is still waiting for others, or for the device, is not running. */
+static cl_int unfinished_status(const RtEvent *time) {
+    RtTime left = time->host_end - ww_rt_host_event().host_end;
+    return left > time->end - time->start ? CL_SUBMITTED : CL_RUNNING;
+}
+
 static cl_int poll_status(cl_event event) {
     switch (event->state) {
     case EVENT_HELD: return event->queue ? CL_QUEUED : CL_SUBMITTED;
     case EVENT_FAILED: return event->failure;
-    case EVENT_SCHEDULED: REQUIRE(ww_rt_poll(&event->time), CL_RUNNING); break;
+    case EVENT_SCHEDULED: REQUIRE(ww_rt_poll(&event->time), unfinished_status(&event->time)); break;
     case EVENT_COMPLETE: break;
     }
     event_wait(event); /* another thread may have seen the end, ahead of this one's clock */

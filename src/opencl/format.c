@@ -3,6 +3,7 @@
 
 #include <CL/cl_half.h>
 #include <math.h>
+#include <stdio.h>
 
 enum { NONE = CHANNEL_ABSENT };
 
@@ -49,7 +50,10 @@ static cl_int refusal(cl_image_format format) {
     bool is_valid = order >= CL_R && order <= CL_ABGR && type >= CL_SNORM_INT8 &&
                     type <= CL_UNORM_INT_101010_2 &&
                     is_packed == (order == CL_RGB || order == CL_RGBx);
-    return is_valid ? CL_IMAGE_FORMAT_NOT_SUPPORTED : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    REQUIRE(is_valid, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+    char what[80];
+    snprintf(what, sizeof what, "the image format with order 0x%X and type 0x%X", order, type);
+    return api_unsupported(what, CL_IMAGE_FORMAT_NOT_SUPPORTED);
 }
 
 cl_int format_describe(const cl_image_format *format, ImageDescriptor *image) {
@@ -109,12 +113,12 @@ cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags,
                                   cl_image_format *image_formats, cl_uint *num_image_formats) {
     API_CALL;
     REQUIRE_OBJECT(context_class, context);
-    TRY(memory_check_flags(flags));
+    TRY(memory_check_flags(flags & ~CL_MEM_KERNEL_READ_AND_WRITE));
     REQUIRE(image_type_exists(image_type) && (num_entries || !image_formats), CL_INVALID_VALUE);
     cl_uint count = 0;
     for (const Order *order = orders; order < orders + COUNT_OF(orders); order++)
         for (const ChannelType *type = types; type < types + COUNT_OF(types); type++) {
-            if (!go_together(order, type))
+            if (!go_together(order, type) || flags & CL_MEM_KERNEL_READ_AND_WRITE)
                 continue;
             if (image_formats && count < num_entries)
                 image_formats[count] = (cl_image_format){order->order, type->type};

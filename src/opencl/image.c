@@ -2,10 +2,12 @@
 #include "opencl/memory.h"
 
 static cl_int describe_shape(const cl_image_desc *shape, ImageDescriptor *image) {
-    REQUIRE(shape && image_type_exists(shape->image_type) && !shape->num_mip_levels &&
-                !shape->num_samples,
-            CL_INVALID_IMAGE_DESCRIPTOR);
+    REQUIRE(shape && image_type_exists(shape->image_type), CL_INVALID_IMAGE_DESCRIPTOR);
     cl_mem_object_type type = shape->image_type;
+    REQUIRE(!shape->num_mip_levels && !shape->num_samples,
+            api_unsupported("an image with mipmaps or samples", CL_INVALID_IMAGE_DESCRIPTOR));
+    REQUIRE(type != CL_MEM_OBJECT_IMAGE2D || !shape->buffer,
+            api_unsupported("a 2D image in another memory object", CL_INVALID_IMAGE_DESCRIPTOR));
     bool is_3d = type == CL_MEM_OBJECT_IMAGE3D, in_buffer = type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
     REQUIRE(in_buffer ? memory_is_buffer(shape->buffer) : !shape->buffer,
             CL_INVALID_IMAGE_DESCRIPTOR);
@@ -74,6 +76,7 @@ static cl_int create_image(cl_context context, const cl_mem_properties *properti
     TRY(create_storage(context, flags, shape, &descriptor, host_pointer, &image));
     descriptor.address = (uintptr_t)image->data;
     image->image = descriptor;
+    image->has_property_list = properties;
     if (ww_rt_allocate(RT_MEMORY_MANAGED, sizeof descriptor, 0, &image->descriptor_on_device,
                        NULL) != WW_OK) {
         object_release(&memory_class, image);
@@ -102,10 +105,12 @@ cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *
         create_image(context, properties, flags, image_format, image_desc, host_ptr, &created));
 }
 
-/* OpenCL 1.1 had no descriptors, and so another code for bad pitches. */
+/* OpenCL 1.1 had no 3D images of one slice, and no descriptors, and so another code for them. */
 static cl_int create_old_image(cl_context context, cl_mem_flags flags,
                                const cl_image_format *format, cl_image_desc shape,
                                void *host_pointer, cl_mem *result) {
+    REQUIRE_OBJECT(context_class, context);
+    REQUIRE(shape.image_depth != 1, CL_INVALID_IMAGE_SIZE);
     cl_int code = create_image(context, NULL, flags, format, &shape, host_pointer, result);
     return code == CL_INVALID_IMAGE_DESCRIPTOR ? CL_INVALID_IMAGE_SIZE : code;
 }
@@ -143,14 +148,12 @@ cl_int clGetImageInfo(cl_mem image, cl_image_info param_name, size_t param_value
     REQUIRE(memory_is_image(image), CL_INVALID_MEM_OBJECT);
     Reply reply = {param_value_size, param_value, param_value_size_ret};
     const ImageDescriptor *shape = &image->image;
-    RtRegion pitches =
-        image->host.pointer ? image->host : (RtRegion){NULL, shape->row_pitch, shape->slice_pitch};
     switch (param_name) {
     case CL_IMAGE_FORMAT: return reply_as(reply, cl_image_format, {shape->order, shape->data_type});
     case CL_IMAGE_ELEMENT_SIZE: return reply_as(reply, size_t, shape->texel_bytes);
-    case CL_IMAGE_ROW_PITCH: return reply_as(reply, size_t, pitches.row_pitch);
+    case CL_IMAGE_ROW_PITCH: return reply_as(reply, size_t, image->host.row_pitch);
     case CL_IMAGE_SLICE_PITCH:
-        return reply_as(reply, size_t, image_has_slices(image->type) ? pitches.slice_pitch : 0);
+        return reply_as(reply, size_t, image_has_slices(image->type) ? image->host.slice_pitch : 0);
     case CL_IMAGE_WIDTH: return reply_as(reply, size_t, shape->width);
     case CL_IMAGE_HEIGHT: return reply_as(reply, size_t, shape->axes > 1 ? shape->height : 0);
     case CL_IMAGE_DEPTH: return reply_as(reply, size_t, shape->axes > 2 ? shape->depth : 0);

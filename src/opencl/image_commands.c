@@ -34,7 +34,8 @@ static cl_int move_box(const Request *request, cl_mem image, const size_t *origi
     TRY(image_box(image, origin, region, &device, NULL, &extent));
     if (!on_host.row_pitch)
         on_host.row_pitch = extent.bytes;
-    if (!on_host.slice_pitch || !image_has_slices(image->type))
+    REQUIRE(!on_host.slice_pitch || image_has_slices(image->type), CL_INVALID_VALUE);
+    if (!on_host.slice_pitch)
         on_host.slice_pitch = on_host.row_pitch * extent.rows;
     REQUIRE(on_host.row_pitch >= extent.bytes &&
                 on_host.slice_pitch / extent.rows >= on_host.row_pitch,

@@ -54,7 +54,8 @@ static cl_int shape_launch(cl_kernel kernel, const Range *range, RtLaunch *launc
     launch->envregs[ENVREG_DIMENSIONS] = range->dimensions;
     for (int axis = 0; axis < 3; axis++) {
         size_t groups = range->global[axis] / range->local[axis];
-        REQUIRE(groups <= INT32_MAX, CL_INVALID_GLOBAL_WORK_SIZE);
+        if (groups > INT32_MAX)
+            return refuse(kernel, CL_INVALID_GLOBAL_WORK_SIZE, "an axis has 2^31 groups or more");
         if (range->offset[axis] > UINT32_MAX - range->local[axis])
             return refuse(kernel, CL_INVALID_GLOBAL_OFFSET, "global offsets must fit in 32 bits");
         launch->grid[axis] = groups;
@@ -64,6 +65,35 @@ static cl_int shape_launch(cl_kernel kernel, const Range *range, RtLaunch *launc
     return CL_SUCCESS;
 }
 
+/* NULL if it was released. Its address then remains, and using that is a fault. */
+static cl_mem live_memory(cl_kernel kernel, uint32_t index) {
+    cl_mem memory = kernel->arguments[index].memory;
+    return object_is(&memory_class, memory) ? memory : NULL;
+}
+
+static void warn_past_limits(cl_kernel kernel) {
+    const char *name = kernel->signature->name;
+    uint32_t constants = 0, read_images = 0, written_images = 0;
+    uint32_t constant_bytes = ww_rt_device()->constant_bytes;
+    for (uint32_t i = 0; i < kernel->signature->parameter_count; i++) {
+        const BinaryParameter *parameter = &kernel->signature->parameters[i];
+        constants += parameter->space == SPACE_CONSTANT;
+        read_images += strcmp(parameter->access, "read_only") == 0;
+        written_images += strcmp(parameter->access, "write_only") == 0;
+        cl_mem constant = parameter->space == SPACE_CONSTANT ? live_memory(kernel, i) : NULL;
+        if (constant && constant->size > constant_bytes)
+            api_tolerate(name, "has a buffer past CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE");
+    }
+    if (constants > DEVICE_MAX_CONSTANT_ARGUMENTS)
+        api_tolerate(name, "has constant arguments past CL_DEVICE_MAX_CONSTANT_ARGS");
+    if (read_images > DEVICE_MAX_READ_IMAGES || written_images > DEVICE_MAX_WRITTEN_IMAGES)
+        api_tolerate(name, "has more images than the device's limit");
+    /* No error, since tables that are constant here may be global there. */
+    if (ww_rt_kernel_info(kernel->code)->constant_bytes > constant_bytes)
+        ww_rt_warn("%s has over %u bytes of constant data, which NVIDIA's driver does not build",
+                   name, constant_bytes);
+}
+
 static cl_int check_arguments(cl_kernel kernel) {
     for (uint32_t i = 0; i < kernel->signature->parameter_count; i++)
         if (!kernel->arguments[i].is_set)
@@ -71,28 +101,47 @@ static cl_int check_arguments(cl_kernel kernel) {
     if (kernel_local_bytes(kernel) > ww_rt_device()->shared_bytes_per_group)
         return refuse(kernel, CL_OUT_OF_RESOURCES,
                       "it needs more local memory than the device has");
+    warn_past_limits(kernel);
     return CL_SUCCESS;
+}
+
+/* The kernel's memory objects, if any lies in another. Otherwise their allocations bound them. */
+static uint32_t list_parts(void *const *objects, uint32_t count, VmExtent *parts) {
+    uint32_t listed = 0;
+    bool has_view = false;
+    for (uint32_t i = 0; i < count; i++) {
+        cl_mem memory = objects[i];
+        if (!memory)
+            continue;
+        parts[listed++] =
+            (VmExtent){(uintptr_t)memory->data, (uintptr_t)memory->data + memory->size};
+        has_view |= memory->parent != NULL;
+    }
+    return has_view ? listed : 0;
 }
 
 static cl_int enqueue_launch(const Request *request, cl_kernel kernel, RtLaunch launch) {
     uint32_t count = kernel->signature->parameter_count;
     VmSharedArgument *locals = calloc(count + 1, sizeof *locals);
     void **uses = calloc(count + 1, sizeof *uses);
+    VmExtent *parts = calloc(count + 1, sizeof *parts);
     cl_int code = CL_OUT_OF_HOST_MEMORY;
-    if (locals && uses) {
+    if (locals && uses && parts) {
         for (uint32_t i = 0; i < count; i++) {
             const KernelArgument *argument = &kernel->arguments[i];
             if (argument->local_bytes)
                 locals[launch.shared_argument_count++] =
                     (VmSharedArgument){i, argument->local_bytes};
-            /* If it was released, its address remains, and using that is a fault. */
-            uses[i] = object_is(&memory_class, argument->memory) ? argument->memory : NULL;
+            uses[i] = live_memory(kernel, i);
         }
         uses[count] = kernel;
         launch.shared_arguments = locals;
+        launch.parts = parts;
+        launch.part_count = list_parts(uses, count, parts);
         code = command_enqueue(request, (RtCommand){.kind = RT_COMMAND_LAUNCH, .launch = launch},
                                uses, count + 1);
     }
+    free(parts);
     free(uses);
     free(locals);
     return code;
@@ -108,7 +157,8 @@ static cl_int launch_range(const Request *request, cl_kernel kernel, cl_uint dim
     Range range = {dimensions, .global = {1, 1, 1}, .local = {1, 1, 1}};
     const uint32_t *required = kernel->signature->required_size;
     for (cl_uint axis = 0; axis < dimensions; axis++) {
-        REQUIRE(global[axis], CL_INVALID_GLOBAL_WORK_SIZE);
+        if (!global[axis])
+            return refuse(kernel, CL_INVALID_GLOBAL_WORK_SIZE, "OpenCL 1.2 has no empty ranges");
         range.global[axis] = global[axis];
         range.offset[axis] = offset ? offset[axis] : 0;
         range.local[axis] = local ? local[axis] : required[axis];

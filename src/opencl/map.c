@@ -5,7 +5,7 @@ enum { MAP_WRITES = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION };
 
 static cl_int synchronise(const Request *request, cl_mem memory, Mapping mapping) {
     bool to_host = request->type != CL_COMMAND_UNMAP_MEM_OBJECT;
-    RtCommand work = {.kind = RT_COMMAND_MARKER};
+    RtCommand work = NO_WORK;
     if (to_host ? mapping.flags != CL_MAP_WRITE_INVALIDATE_REGION : mapping.flags & MAP_WRITES) {
         work = to_host
                    ? transfer_work(mapping.host, mapping.device, mapping.extent, RT_COPY_TO_HOST)
@@ -28,6 +28,16 @@ static void forget_mapping(cl_mem memory, const void *pointer) {
         *mapping = memory->mappings.items[--memory->mappings.count];
 }
 
+static bool clashes(cl_mem memory, Mapping mapping) {
+    for (size_t i = 0; i < memory->mappings.count; i++) {
+        const Mapping *other = &memory->mappings.items[i];
+        if (mapping.flags & MAP_WRITES && other->flags & MAP_WRITES &&
+            transfer_overlap(mapping.device, mapping.extent, other->device, other->extent))
+            return true;
+    }
+    return memory->parent && clashes(memory->parent, mapping);
+}
+
 static cl_int map(const Request *request, cl_mem memory, Mapping mapping, void **pointer) {
     const cl_map_flags read_write = CL_MAP_READ | CL_MAP_WRITE;
     REQUIRE(mapping.flags == CL_MAP_WRITE_INVALIDATE_REGION || !(mapping.flags & ~read_write),
@@ -37,6 +47,8 @@ static cl_int map(const Request *request, cl_mem memory, Mapping mapping, void *
     REQUIRE(!(memory->flags & (forbidding | CL_MEM_HOST_NO_ACCESS)), CL_INVALID_OPERATION);
     if (!mapping.flags)
         mapping.flags = read_write;
+    if (clashes(memory, mapping))
+        api_tolerate("the program", "maps overlapping regions for writing");
     REQUIRE(vector_push(&memory->mappings, mapping), CL_OUT_OF_HOST_MEMORY);
     object_hold(memory); /* a blocking map gives up the lock */
     cl_int code = synchronise(request, memory, mapping);
@@ -52,6 +64,7 @@ static cl_int map_buffer(const Request *request, cl_mem buffer, cl_map_flags fla
                          size_t size, void **pointer) {
     Place place;
     TRY(transfer_check(request, buffer, false));
+    REQUIRE(size, CL_INVALID_VALUE);
     TRY(transfer_range(buffer, offset, size, &place));
     Mapping mapping = {place.region, place.region, {size, 1, 1}, flags};
     if (buffer->host.pointer)

@@ -69,8 +69,9 @@ cl_int memory_create(cl_context context, cl_mem_object_type type, cl_mem_flags f
     memory->type = type;
     memory->flags = flags ? flags : CL_MEM_READ_WRITE;
     memory->size = extent.bytes * extent.rows * extent.slices;
-    if (flags & CL_MEM_USE_HOST_PTR)
-        memory->host = host;
+    memory->host = host;
+    if (!(flags & CL_MEM_USE_HOST_PTR))
+        memory->host.pointer = NULL;
     RtRegion device = {NULL, extent.bytes, extent.bytes * extent.rows};
     if (ww_rt_allocate(RT_MEMORY_DEVICE, memory->size, 0, &device.pointer, NULL) == WW_OK)
         memory->data = device.pointer;
@@ -90,8 +91,8 @@ cl_int memory_create_view(cl_mem parent, cl_mem_object_type type, cl_mem_flags f
     view->flags = flags;
     view->size = size;
     view->data = parent->data + offset;
-    if (parent->host.pointer)
-        view->host = (RtRegion){(char *)parent->host.pointer + offset, size, size};
+    view->host =
+        (RtRegion){parent->host.pointer ? (char *)parent->host.pointer + offset : NULL, size, size};
     view->parent = object_hold(parent);
     view->offset = offset;
     *result = view;
@@ -105,8 +106,10 @@ static cl_int create_buffer(cl_context context, const cl_mem_properties *propert
     TRY(memory_check_flags(flags));
     REQUIRE(size && size <= device_max_allocation(), CL_INVALID_BUFFER_SIZE);
     TRY(memory_check_host_pointer(flags, host_pointer));
-    return memory_create(context, CL_MEM_OBJECT_BUFFER, flags, (Extent){size, 1, 1},
-                         (RtRegion){host_pointer, size, size}, result);
+    TRY(memory_create(context, CL_MEM_OBJECT_BUFFER, flags, (Extent){size, 1, 1},
+                      (RtRegion){host_pointer, size, size}, result));
+    (*result)->has_property_list = properties;
+    return CL_SUCCESS;
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
@@ -154,14 +157,18 @@ cl_int clGetMemObjectInfo(cl_mem memobj, cl_mem_info param_name, size_t param_va
     case CL_MEM_TYPE: return reply_as(reply, cl_mem_object_type, memobj->type);
     case CL_MEM_FLAGS: return reply_as(reply, cl_mem_flags, memobj->flags);
     case CL_MEM_SIZE: return reply_as(reply, size_t, memobj->size);
-    case CL_MEM_HOST_PTR: return reply_as(reply, void *, memobj->host.pointer);
+    case CL_MEM_HOST_PTR:
+        return reply_as(reply, void *,
+                        memobj->type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? NULL : memobj->host.pointer);
     case CL_MEM_MAP_COUNT: return reply_as(reply, cl_uint, memobj->mappings.count);
     case CL_MEM_REFERENCE_COUNT: return reply_as(reply, cl_uint, memobj->object.references);
     case CL_MEM_CONTEXT: return reply_as(reply, cl_context, memobj->object.context);
     case CL_MEM_ASSOCIATED_MEMOBJECT: return reply_as(reply, cl_mem, memobj->parent);
     case CL_MEM_OFFSET: return reply_as(reply, size_t, memobj->offset);
     case CL_MEM_USES_SVM_POINTER: return reply_as(reply, cl_bool, CL_FALSE);
-    case CL_MEM_PROPERTIES: return reply_bytes(reply, NULL, 0);
+    case CL_MEM_PROPERTIES:
+        return memobj->has_property_list ? reply_as(reply, cl_mem_properties, 0)
+                                         : reply_bytes(reply, NULL, 0);
     default: return CL_INVALID_VALUE;
     }
 }

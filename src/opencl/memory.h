@@ -24,10 +24,11 @@ struct _cl_mem {
     size_t size;
     char *data; /* on the device */
     /* The program's memory, with CL_MEM_USE_HOST_PTR. As on a discrete GPU, the device has a copy,
-       and maps bring the two together. */
+       and maps bring the two together. Otherwise only the pitches that the program gave. */
     RtRegion host;
-    cl_mem parent; /* held: the buffer that owns `data`, if this object does not */
-    size_t offset; /* in the parent */
+    cl_mem parent;          /* held: the buffer that owns `data`, if this object does not */
+    size_t offset;          /* in the parent */
+    bool has_property_list; /* which can only be empty */
     VECTOR(Mapping) mappings;
     ImageDescriptor image;      /* zeros in a buffer */
     void *descriptor_on_device; /* what a kernel gets for an image */
@@ -61,8 +62,9 @@ typedef struct {
 
 /* Checks a request's queue and wait list, and that `memory` is of the right kind and context. */
 cl_int transfer_check(const Request *request, cl_mem memory, bool wants_image);
-/* `size` bytes of a buffer. */
+/* `size` bytes of a buffer, which may be none. */
 cl_int transfer_range(cl_mem buffer, size_t offset, size_t size, Place *place);
+bool transfer_overlap(RtRegion a, Extent of_a, RtRegion b, Extent of_b);
 RtCommand transfer_work(RtRegion to, RtRegion from, Extent extent, RtDirection direction);
 /* These check the objects' host access flags, and for overlap. */
 cl_int transfer_copy(const Request *request, Place to, Place from, Extent extent);
@@ -93,6 +95,8 @@ struct _cl_sampler {
     cl_bool normalized;
     cl_addressing_mode addressing;
     cl_filter_mode filter;
+    cl_sampler_properties properties[7]; /* three pairs at most, and a zero */
+    size_t property_count;
 };
 extern const ObjectClass sampler_class;
 

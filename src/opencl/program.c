@@ -51,7 +51,10 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
 
 static cl_int load_binary(const unsigned char *bytes, size_t size, Binary **binary) {
     REQUIRE(bytes && size, CL_INVALID_VALUE);
-    ww_status status = binary_load(bytes, size, binary, NULL);
+    ww_error error;
+    ww_status status = binary_load(bytes, size, binary, &error);
+    if (status != WW_OK)
+        ww_rt_warn("clCreateProgramWithBinary: %s", error.message);
     return status == WW_OK             ? CL_SUCCESS
            : status == WW_ERROR_MEMORY ? CL_OUT_OF_HOST_MEMORY
                                        : CL_INVALID_BINARY;
@@ -97,7 +100,8 @@ cl_program clCreateProgramWithBuiltInKernels(cl_context context, cl_uint num_dev
     (void)kernel_names;
     cl_int code = object_is(&context_class, context) ? device_check_list(num_devices, device_list)
                                                      : CL_INVALID_CONTEXT;
-    RETURN_CREATED(cl_program, errcode_ret, code ? code : CL_INVALID_VALUE);
+    RETURN_CREATED(cl_program, errcode_ret,
+                   code ? code : api_unsupported(__func__, CL_INVALID_VALUE));
 }
 
 /* The value is a list of the caller's buffers, one for each device. */
@@ -144,6 +148,10 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
     case CL_PROGRAM_KERNEL_NAMES:
         REQUIRE(binary && program->module, CL_INVALID_PROGRAM_EXECUTABLE);
         return reply_kernel_names(reply, binary);
+    case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:
+    case CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT:
+        REQUIRE(program->module, CL_INVALID_PROGRAM_EXECUTABLE);
+        return reply_as(reply, cl_bool, CL_FALSE);
     default: return CL_INVALID_VALUE;
     }
 }

@@ -13,6 +13,7 @@ struct _cl_program {
     char *log;
     Binary *binary;
     RtModule *module; /* once it is built as an executable */
+    bool was_linked;
     size_t kernel_objects;
     unsigned link_readers; /* clLinkProgram calls that are reading `binary` */
 };

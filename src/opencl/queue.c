@@ -10,6 +10,13 @@ static void destroy_queue(void *object) {
 const ObjectClass queue_class = {CL_INVALID_COMMAND_QUEUE, destroy_queue};
 REFERENCE_COUNTED(CommandQueue, cl_command_queue, command_queue, queue_class)
 
+static cl_int open_queue(cl_command_queue_properties properties, RtQueue *id) {
+    RtQueueKind kind = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ? RT_QUEUE_OUT_OF_ORDER
+                                                                           : RT_QUEUE_IN_ORDER;
+    return ww_rt_queue_create(RT_API_OPENCL, kind, id, NULL) == WW_OK ? CL_SUCCESS
+                                                                      : CL_OUT_OF_HOST_MEMORY;
+}
+
 static cl_int create_queue(cl_context context, cl_device_id device,
                            cl_command_queue_properties properties, const cl_queue_properties *list,
                            cl_command_queue *result) {
@@ -18,10 +25,11 @@ static cl_int create_queue(cl_context context, cl_device_id device,
     REQUIRE(device == &the_device, CL_INVALID_DEVICE);
     size_t count = 0;
     for (; list && list[count]; count += 2) {
-        REQUIRE(list[count] != CL_QUEUE_SIZE, CL_INVALID_QUEUE_PROPERTIES);
-        REQUIRE(list[count] == CL_QUEUE_PROPERTIES && count == 0, CL_INVALID_VALUE);
         properties = list[count + 1];
-        REQUIRE(!(properties & on_device), CL_INVALID_QUEUE_PROPERTIES);
+        if (list[count] == CL_QUEUE_SIZE ||
+            (list[count] == CL_QUEUE_PROPERTIES && properties & on_device))
+            return api_unsupported("a queue on the device", CL_INVALID_QUEUE_PROPERTIES);
+        REQUIRE(list[count] == CL_QUEUE_PROPERTIES && count == 0, CL_INVALID_VALUE);
     }
     REQUIRE(!(properties & ~(cl_command_queue_properties)DEVICE_QUEUE_PROPERTIES),
             CL_INVALID_VALUE);
@@ -32,10 +40,7 @@ static cl_int create_queue(cl_context context, cl_device_id device,
         queue->property_count = count + 1;
         queue->property_list = arena_copy(&queue->object.arena, list, count + 1, sizeof *list);
     }
-    RtQueueKind kind = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ? RT_QUEUE_OUT_OF_ORDER
-                                                                           : RT_QUEUE_IN_ORDER;
-    if ((list && !queue->property_list) ||
-        ww_rt_queue_create(RT_API_OPENCL, kind, &queue->id, NULL) != WW_OK) {
+    if ((list && !queue->property_list) || open_queue(properties, &queue->id) != CL_SUCCESS) {
         object_release(&queue_class, queue);
         return CL_OUT_OF_HOST_MEMORY;
     }
@@ -80,7 +85,27 @@ cl_int clGetCommandQueueInfo(cl_command_queue command_queue, cl_command_queue_in
     }
 }
 
-/* From OpenCL 1.0. A queue's order is fixed when it is made. */
+/* The caller holds the queue, since this may give up the lock. */
+static void finish(cl_command_queue queue) {
+    while (queue->held_commands)
+        api_await_change();
+    RtEvent end = ww_rt_queue_event(queue->id);
+    ww_rt_wait(&end);
+}
+
+static cl_int change_properties(cl_command_queue queue, cl_command_queue_properties properties) {
+    if ((queue->properties ^ properties) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+        RtQueue successor;
+        TRY(open_queue(properties, &successor));
+        finish(queue);
+        ww_rt_queue_free(queue->id);
+        queue->id = successor;
+    }
+    queue->properties = properties;
+    return CL_SUCCESS;
+}
+
+/* From OpenCL 1.0. A change of order waits for all earlier commands. */
 cl_int clSetCommandQueueProperty(cl_command_queue command_queue,
                                  cl_command_queue_properties properties, cl_bool enable,
                                  cl_command_queue_properties *old_properties) {
@@ -89,13 +114,12 @@ cl_int clSetCommandQueueProperty(cl_command_queue command_queue,
     REQUIRE(!(properties & ~(cl_command_queue_properties)DEVICE_QUEUE_PROPERTIES),
             CL_INVALID_VALUE);
     cl_command_queue_properties before = command_queue->properties;
-    cl_command_queue_properties after = enable ? before | properties : before & ~properties;
-    REQUIRE(!((before ^ after) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
-            CL_INVALID_QUEUE_PROPERTIES);
     if (old_properties)
         *old_properties = before;
-    command_queue->properties = after;
-    return CL_SUCCESS;
+    cl_int code = change_properties(object_hold(command_queue),
+                                    enable ? before | properties : before & ~properties);
+    object_drop(command_queue);
+    return code;
 }
 
 cl_int clFlush(cl_command_queue command_queue) {
@@ -107,11 +131,7 @@ cl_int clFlush(cl_command_queue command_queue) {
 cl_int clFinish(cl_command_queue command_queue) {
     API_CALL;
     REQUIRE_OBJECT(queue_class, command_queue);
-    object_hold(command_queue);
-    while (command_queue->held_commands)
-        api_await_change();
-    RtEvent end = ww_rt_queue_event(command_queue->id);
-    ww_rt_wait(&end);
+    finish(object_hold(command_queue));
     object_drop(command_queue);
     callback_await_idle();
     return CL_SUCCESS;

@@ -11,17 +11,21 @@ uint64_t sampler_bits(cl_sampler sampler) {
 }
 
 static cl_int create_sampler(cl_context context, const cl_sampler_properties *properties,
-                             cl_sampler *result) {
+                             bool keeps_list, cl_sampler *result) {
     REQUIRE_OBJECT(context_class, context);
     cl_sampler_properties normalized = CL_TRUE, addressing = CL_ADDRESS_CLAMP,
                           filter = CL_FILTER_NEAREST;
-    for (; properties && *properties; properties += 2)
-        switch (properties[0]) {
-        case CL_SAMPLER_NORMALIZED_COORDS: normalized = properties[1]; break;
-        case CL_SAMPLER_ADDRESSING_MODE: addressing = properties[1]; break;
-        case CL_SAMPLER_FILTER_MODE: filter = properties[1]; break;
+    size_t count = 0;
+    for (; properties && properties[count]; count += 2) {
+        for (size_t earlier = 0; earlier < count; earlier += 2)
+            REQUIRE(properties[earlier] != properties[count], CL_INVALID_VALUE);
+        switch (properties[count]) {
+        case CL_SAMPLER_NORMALIZED_COORDS: normalized = properties[count + 1]; break;
+        case CL_SAMPLER_ADDRESSING_MODE: addressing = properties[count + 1]; break;
+        case CL_SAMPLER_FILTER_MODE: filter = properties[count + 1]; break;
         default: return CL_INVALID_VALUE;
         }
+    }
     REQUIRE(normalized <= CL_TRUE && addressing >= CL_ADDRESS_NONE &&
                 addressing <= CL_ADDRESS_MIRRORED_REPEAT &&
                 (filter == CL_FILTER_NEAREST || filter == CL_FILTER_LINEAR),
@@ -31,6 +35,10 @@ static cl_int create_sampler(cl_context context, const cl_sampler_properties *pr
     sampler->normalized = normalized;
     sampler->addressing = addressing;
     sampler->filter = filter;
+    if (keeps_list && properties) {
+        sampler->property_count = count + 1;
+        memcpy(sampler->properties, properties, count * sizeof *properties);
+    }
     *result = sampler;
     return CL_SUCCESS;
 }
@@ -45,14 +53,15 @@ cl_sampler clCreateSampler(cl_context context, cl_bool normalized_coords,
         {CL_SAMPLER_FILTER_MODE, filter_mode},
         {0}};
     RETURN_CREATED(cl_sampler, errcode_ret,
-                   create_sampler(context, (const void *)properties, &created));
+                   create_sampler(context, (const void *)properties, false, &created));
 }
 
 cl_sampler clCreateSamplerWithProperties(cl_context context,
                                          const cl_sampler_properties *sampler_properties,
                                          cl_int *errcode_ret) {
     API_CALL;
-    RETURN_CREATED(cl_sampler, errcode_ret, create_sampler(context, sampler_properties, &created));
+    RETURN_CREATED(cl_sampler, errcode_ret,
+                   create_sampler(context, sampler_properties, true, &created));
 }
 
 cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info param_name, size_t param_value_size,
@@ -67,6 +76,9 @@ cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info param_name, size_t p
     case CL_SAMPLER_ADDRESSING_MODE:
         return reply_as(reply, cl_addressing_mode, sampler->addressing);
     case CL_SAMPLER_FILTER_MODE: return reply_as(reply, cl_filter_mode, sampler->filter);
+    case CL_SAMPLER_PROPERTIES:
+        return reply_bytes(reply, sampler->properties,
+                           sampler->property_count * sizeof *sampler->properties);
     default: return CL_INVALID_VALUE;
     }
 }

@@ -10,7 +10,7 @@ cl_int transfer_check(const Request *request, cl_mem memory, bool wants_image) {
 }
 
 cl_int transfer_range(cl_mem buffer, size_t offset, size_t size, Place *place) {
-    REQUIRE(size && offset <= buffer->size && size <= buffer->size - offset, CL_INVALID_VALUE);
+    REQUIRE(offset <= buffer->size && size <= buffer->size - offset, CL_INVALID_VALUE);
     *place = (Place){buffer, {buffer->data + offset, size, size}};
     return CL_SUCCESS;
 }
@@ -32,13 +32,12 @@ static uintptr_t row_start(RtRegion region, Extent extent, uint64_t row) {
 }
 
 /* Rows lie in ascending order, so the two lists can be merged. */
-static bool overlap(RtRegion a, RtRegion b, Extent extent) {
-    uint64_t rows = extent.rows * extent.slices;
-    for (uint64_t i = 0, j = 0; i < rows && j < rows;) {
-        uintptr_t in_a = row_start(a, extent, i), in_b = row_start(b, extent, j);
-        if (in_a + extent.bytes <= in_b)
+bool transfer_overlap(RtRegion a, Extent of_a, RtRegion b, Extent of_b) {
+    for (uint64_t i = 0, j = 0; i < of_a.rows * of_a.slices && j < of_b.rows * of_b.slices;) {
+        uintptr_t in_a = row_start(a, of_a, i), in_b = row_start(b, of_b, j);
+        if (in_a + of_a.bytes <= in_b)
             i++;
-        else if (in_b + extent.bytes <= in_a)
+        else if (in_b + of_b.bytes <= in_a)
             j++;
         else
             return true;
@@ -50,14 +49,15 @@ cl_int transfer_copy(const Request *request, Place to, Place from, Extent extent
     REQUIRE(to.region.pointer && from.region.pointer, CL_INVALID_VALUE);
     RtDirection direction = RT_COPY_ON_DEVICE;
     if (to.memory && from.memory) {
-        REQUIRE(!overlap(to.region, from.region, extent), CL_MEM_COPY_OVERLAP);
+        REQUIRE(!transfer_overlap(to.region, extent, from.region, extent), CL_MEM_COPY_OVERLAP);
     } else {
         cl_mem_flags flags = (to.memory ? to.memory : from.memory)->flags;
         cl_mem_flags opposite = to.memory ? CL_MEM_HOST_READ_ONLY : CL_MEM_HOST_WRITE_ONLY;
         REQUIRE(!(flags & (opposite | CL_MEM_HOST_NO_ACCESS)), CL_INVALID_OPERATION);
         direction = to.memory ? RT_COPY_TO_DEVICE : RT_COPY_TO_HOST;
     }
-    return command_enqueue(request, transfer_work(to.region, from.region, extent, direction),
+    RtCommand work = transfer_work(to.region, from.region, extent, direction);
+    return command_enqueue(request, extent.bytes ? work : NO_WORK,
                            (void *[]){to.memory, from.memory}, 2);
 }
 
@@ -68,5 +68,5 @@ cl_int transfer_fill(const Request *request, Place to, Extent extent, const void
                                .extent = {extent.bytes, extent.rows, extent.slices},
                                .pattern_bytes = pattern_size}};
     memcpy(work.fill.pattern, pattern, pattern_size);
-    return command_enqueue(request, work, (void *[]){to.memory}, 1);
+    return command_enqueue(request, extent.bytes ? work : NO_WORK, (void *[]){to.memory}, 1);
 }

@@ -117,6 +117,35 @@ TEST_CASE(profiling_gives_predicted_times) {
     assert_int_equal(durations[1], durations[2]);
 }
 
+TEST_CASE(a_command_runs_only_after_those_before_it) {
+    enum { SIZE = 8 << 20 };
+    static char pattern[SIZE];
+    cl_mem from = make_buffer(pattern, SIZE), to = make_buffer(NULL, SIZE);
+    void *pinned = clEnqueueMapBuffer(queue, from, true, CL_MAP_READ, 0, SIZE, NO_EVENTS, NULL);
+    cl_event first, second;
+    OK(clEnqueueWriteBuffer(queue, to, false, 0, SIZE, pinned, 0, NULL, &first));
+    OK(clEnqueueWriteBuffer(queue, to, false, 0, SIZE, pinned, 0, NULL, &second));
+    for (cl_int status = CL_QUEUED; status != CL_COMPLETE;) {
+        status = status_of(second);
+        assert_true(status == CL_SUBMITTED || status_of(first) == CL_COMPLETE);
+    }
+}
+
+TEST_CASE(a_queue_can_change_its_order) {
+    cl_kernel kernel = build_kernel(append_digit, NULL);
+    cl_mem number = make_buffer(NULL, sizeof(int));
+    cl_command_queue changing = clCreateCommandQueue(context, device, 0, NULL);
+    cl_event before = append(changing, kernel, number, 1, NULL);
+    OK(clSetCommandQueueProperty(changing, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, true, NULL));
+    assert_int_equal(status_of(before), CL_COMPLETE);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    append(changing, kernel, number, 3, gate);
+    append(changing, kernel, number, 2, NULL);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(changing));
+    assert_int_equal(value_of(number), 123);
+}
+
 enum { THREADS = 4, LAUNCHES = 25, ITEMS = 64 };
 
 static void *count_up(void *counter) {
@@ -151,6 +180,8 @@ int main(void) {
         cmocka_unit_test(a_failed_event_fails_its_dependants),
         cmocka_unit_test(callbacks_run_while_the_program_blocks),
         cmocka_unit_test(profiling_gives_predicted_times),
+        cmocka_unit_test(a_command_runs_only_after_those_before_it),
+        cmocka_unit_test(a_queue_can_change_its_order),
         cmocka_unit_test(threads_build_and_launch_at_once),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_stop);

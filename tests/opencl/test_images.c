@@ -167,7 +167,7 @@ TEST_CASE(arrays_and_buffer_images_have_their_layout) {
                      "    write_imagei(out, i, read_imagei(in, s, (float2)(1, i - 0.4f)));\n"
                      "}",
                      NULL);
-    RUN(kernel, 6, layers, line);
+    RUN(kernel, 4, layers, line);
     read_buffer(buffer, values, sizeof values);
     assert_memory_equal(values, ((int[]){2, 4, 6, 6, 0, 0}), sizeof values);
     assert_int_equal(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), CL_INVALID_MEM_OBJECT);
@@ -188,12 +188,58 @@ TEST_CASE(arrays_and_buffer_images_have_their_layout) {
         CL_INVALID_VALUE);
 }
 
+TEST_CASE(pitches_and_shapes_follow_the_specification) {
+    const cl_image_format format = {CL_R, CL_FLOAT};
+    float texels[2][4] = {0};
+    cl_mem image = clCreateImage2D(context, CL_MEM_COPY_HOST_PTR, &format, 2, 2, 16, texels, NULL);
+    size_t pitch;
+    OK(clGetImageInfo(image, CL_IMAGE_ROW_PITCH, sizeof pitch, &pitch, NULL));
+    assert_int_equal(pitch, 16);
+    assert_int_equal(clEnqueueReadImage(queue, image, true, corner, (size_t[]){2, 2, 1}, 16, 32,
+                                        texels, NO_EVENTS),
+                     CL_INVALID_VALUE);
+    cl_int code;
+    assert_null(clCreateImage3D(context, 0, &format, 2, 2, 1, 0, 0, NULL, &code));
+    assert_int_equal(code, CL_INVALID_IMAGE_SIZE);
+
+    cl_image_desc line = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = 2};
+    line.buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof texels, texels, NULL);
+    void *host;
+    OK(clGetMemObjectInfo(make_image(format, line, NULL), CL_MEM_HOST_PTR, sizeof host, &host,
+                          NULL));
+    assert_null(host);
+    cl_uint count;
+    OK(clGetSupportedImageFormats(context, CL_MEM_KERNEL_READ_AND_WRITE, CL_MEM_OBJECT_IMAGE2D, 0,
+                                  NULL, &count));
+    assert_int_equal(count, 0);
+}
+
+TEST_CASE(image_and_sampler_arguments_get_their_codes) {
+    cl_kernel kernel = build_kernel("kernel void k(image1d_t in, sampler_t s) {}", NULL);
+    cl_mem image = make_image((cl_image_format){CL_R, CL_FLOAT}, flat(1, 1), NULL);
+    assert_int_equal(clSetKernelArg(kernel, 0, sizeof(cl_mem), &image), CL_INVALID_MEM_OBJECT);
+    assert_int_equal(clSetKernelArg(kernel, 0, sizeof(cl_mem), NULL), CL_INVALID_MEM_OBJECT);
+    assert_int_equal(clSetKernelArg(kernel, 1, sizeof(cl_sampler), NULL), CL_INVALID_SAMPLER);
+
+    cl_sampler_properties list[] = {CL_SAMPLER_FILTER_MODE, CL_FILTER_LINEAR,
+                                    CL_SAMPLER_FILTER_MODE, CL_FILTER_LINEAR, 0},
+                          kept[3];
+    cl_int code;
+    assert_null(clCreateSamplerWithProperties(context, list, &code));
+    assert_int_equal(code, CL_INVALID_VALUE);
+    cl_sampler sampler = clCreateSamplerWithProperties(context, list + 2, NULL);
+    OK(clGetSamplerInfo(sampler, CL_SAMPLER_PROPERTIES, sizeof kept, kept, NULL));
+    assert_memory_equal(kept, list + 2, sizeof kept);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(texels_mean_what_the_specification_says),
         cmocka_unit_test(every_format_survives_a_fill_and_a_copy),
         cmocka_unit_test(samplers_address_and_filter),
         cmocka_unit_test(arrays_and_buffer_images_have_their_layout),
+        cmocka_unit_test(pitches_and_shapes_follow_the_specification),
+        cmocka_unit_test(image_and_sampler_arguments_get_their_codes),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_stop);
 }

@@ -42,6 +42,26 @@ TEST_CASE(bad_handles_and_ranges_get_their_codes) {
     assert_int_equal(clReleaseMemObject(buffer), CL_INVALID_MEM_OBJECT);
 }
 
+/* NVIDIA's driver agrees. */
+TEST_CASE(only_a_map_cannot_be_empty) {
+    char byte = 0;
+    cl_int code;
+    cl_mem buffer =
+        clCreateBufferWithProperties(context, (cl_mem_properties[]){0}, 0, 8, NULL, NULL);
+    OK(clEnqueueReadBuffer(queue, buffer, true, 8, 0, &byte, NO_EVENTS));
+    OK(clEnqueueWriteBuffer(queue, buffer, true, 0, 0, &byte, NO_EVENTS));
+    OK(clEnqueueCopyBuffer(queue, buffer, buffer, 4, 4, 0, NO_EVENTS));
+    OK(clEnqueueFillBuffer(queue, buffer, &byte, 1, 0, 0, NO_EVENTS));
+    assert_int_equal(clEnqueueReadBuffer(queue, buffer, true, 9, 0, &byte, NO_EVENTS),
+                     CL_INVALID_VALUE);
+    assert_null(clEnqueueMapBuffer(queue, buffer, true, CL_MAP_READ, 0, 0, NO_EVENTS, &code));
+    assert_int_equal(code, CL_INVALID_VALUE);
+    size_t size;
+    OK(clGetMemObjectInfo(buffer, CL_MEM_PROPERTIES, 0, NULL, &size));
+    assert_int_equal(size, sizeof(cl_mem_properties));
+    OK(clReleaseMemObject(buffer));
+}
+
 /* Random boxes within one buffer, against a copy done byte by byte. */
 TEST_CASE(rectangles_copy_or_overlap) {
     enum { ROW = 8, SLICE = ROW * 6, SIZE = SLICE * 5 };
@@ -135,6 +155,7 @@ TEST_CASE(mapped_buffers_are_pinned_memory) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_handles_and_ranges_get_their_codes),
+        cmocka_unit_test(only_a_map_cannot_be_empty),
         cmocka_unit_test(rectangles_copy_or_overlap),
         cmocka_unit_test(sub_buffers_and_maps_reach_the_host_pointer),
         cmocka_unit_test(mapped_buffers_are_pinned_memory),

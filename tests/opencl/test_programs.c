@@ -52,6 +52,40 @@ TEST_CASE(parts_compile_link_and_reload) {
     assert_int_equal(clBuildProgram(whole, 0, NULL, NULL, NULL, NULL), CL_INVALID_OPERATION);
 }
 
+static float halve_least_normal(const char *library_options) {
+    cl_program part = from_source("kernel void k(global float *p) { *p *= 0.5f; }");
+    OK(clCompileProgram(part, 0, NULL, "-cl-std=cl1.2 -cl-no-subgroup-ifp", 0, NULL, NULL, NULL,
+                        NULL));
+    part = clLinkProgram(context, 0, NULL, library_options, 1, &part, NULL, NULL, NULL);
+    cl_program whole =
+        clLinkProgram(context, 0, NULL, "-cl-denorms-are-zero", 1, &part, NULL, NULL, NULL);
+    float value = 0x1p-126f;
+    cl_mem buffer = make_buffer(&value, sizeof value);
+    RUN(clCreateKernel(whole, "k", NULL), 1, buffer);
+    read_buffer(buffer, &value, sizeof value);
+    return value;
+}
+
+TEST_CASE(link_options_reach_only_libraries_that_allow_it) {
+    assert_true(halve_least_normal("-create-library") == 0x1p-127f);
+    assert_true(halve_least_normal("-create-library -enable-link-options") == 0);
+}
+
+TEST_CASE(objects_stay_within_their_context) {
+    cl_context other = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_program foreign = clCreateProgramWithSource(other, 1, &(const char *){""}, NULL, NULL);
+    assert_int_equal(clCompileProgram(from_source(""), 0, NULL, NULL, 1, &foreign,
+                                      &(const char *){"a.h"}, NULL, NULL),
+                     CL_INVALID_CONTEXT);
+    cl_int code;
+    OK(clCompileProgram(foreign, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    assert_null(clLinkProgram(context, 0, NULL, NULL, 1, &foreign, NULL, NULL, &code));
+    assert_int_equal(code, CL_INVALID_CONTEXT);
+    cl_mem buffer = clCreateBuffer(other, 0, 4, NULL, NULL);
+    cl_kernel kernel = build_kernel("kernel void k(global int *p) {}", NULL);
+    assert_int_equal(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), CL_INVALID_CONTEXT);
+}
+
 TEST_CASE(failed_builds_explain_themselves) {
     cl_program program = from_source("kernel void k(void) {\n oops; }");
     cl_int code;
@@ -189,6 +223,8 @@ TEST_CASE(groups_copy_count_and_call_kernels) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parts_compile_link_and_reload),
+        cmocka_unit_test(link_options_reach_only_libraries_that_allow_it),
+        cmocka_unit_test(objects_stay_within_their_context),
         cmocka_unit_test(failed_builds_explain_themselves),
         cmocka_unit_test(arguments_of_every_kind_arrive),
         cmocka_unit_test(vectors_of_bytes_arrive_and_load),

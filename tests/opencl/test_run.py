@@ -83,6 +83,50 @@ def test_a_fault_in_a_header_names_the_header(tmp_path):
     assert run["faults"][0]["line"] == 3
 
 
+def misuse(folder, scene, status=0):
+    command = ["--json", "run.json", "--", BUILD / "tests" / "opencl_misuse", scene]
+    result = warpwise("run", *command, status=status, cwd=folder)
+    faults = json.loads((folder / "run.json").read_text())["faults"]
+    assert {fault["kind"] for fault in faults} <= {"out-of-bounds"}
+    return result, [(f["kernel"], f["line"], f["message"].split(": ")[-1]) for f in faults]
+
+
+def test_a_sub_buffer_has_bounds_of_its_own(tmp_path):
+    result, faults = misuse(tmp_path, "sub-buffers", status=1)
+    assert faults == [
+        ("past", 2, "offset 128 in the buffer of argument 1, which has 128 bytes"),
+        ("before", 3, "offset -4 in the buffer of argument 0, which has 64 bytes"),
+    ]
+    assert result.stdout == "5\n"
+
+
+def test_a_texel_outside_an_image_is_a_fault(tmp_path):
+    assert misuse(tmp_path, "images", status=1)[1] == [
+        ("writes", 5, "write of texel (4,1) of an image of 4 x 2 texels"),
+        ("reads", 6, "read of texel (0,2) of an image of 4 x 2 texels"),
+        ("samples", 7, "read of texel (-1,0) of an image of 4 x 2 texels"),
+    ]
+
+
+def test_what_is_not_portable_gets_a_warning(tmp_path):
+    messages = misuse(tmp_path, "rules")[0].stderr
+    for part in ["overlapping regions", "MAX_CONSTANT_BUFFER_SIZE", "bytes of constant data"]:
+        assert part in messages
+
+
+def test_what_is_lacking_is_named(tmp_path):
+    result, _ = misuse(tmp_path, "lacking")
+    assert result.stdout.split() == ["-30", "-10", "-35", "-42", "-63"]
+    for part in [
+        "clCreateSubDevices is not supported",
+        "order 0x10B4 and type 0x10D4 is not supported",
+        "a queue on the device is not supported",
+        "the binary was not made by warpwise",
+        "no empty ranges",
+    ]:
+        assert part in result.stderr
+
+
 def test_printf(tmp_path):
     call = r'printf("%d %s %5.2f %#v2hhx %v3hlf %lu%%\n", -i, "ab", 0.5f, (uchar2)(1, 250), '
     result, run = run_kernel(tmp_path, f"if (i == 77) {call} (float3)(1, 2, 3), 1ul << 40);")

@@ -153,7 +153,24 @@ static Span span(float coordinate, int size, int sampler) {
     return result;
 }
 
+/* The runtime serves this, with a fault. */
+void __warpwise_outside_image(int writes, int axes, int x, int y, int z, int width, int height,
+                              int depth);
+
+static bool require_inside(Image image, int4 at, bool writes) {
+    if (is_inside(image, at))
+        return true;
+    __warpwise_outside_image(writes, at.z || image->depth > 1 ? 3 : image->axes, at.x, at.y, at.z,
+                             image->width, image->height, image->depth);
+    return false;
+}
+
+/* `sampler` is 0 in a read without one. Any other keeps an array's layer in range. */
 ROUTINE uint4 __warpwise_image_fetch(Image image, int x, int y, int z, int sampler) {
+    if (sampler && image->axes < 3)
+        z = clamp_index(z, image->depth);
+    if ((sampler & SAMPLER_ADDRESS_MASK) == SAMPLER_ADDRESS_NONE)
+        require_inside(image, (int4)(x, y, z, 0), false);
     return fetch(image, (int4)(x, y, z, 0), sampler);
 }
 
@@ -178,10 +195,9 @@ ROUTINE uint4 __warpwise_image_sample(Image image, float u, float v, float w, in
     return as_uint4(sum);
 }
 
-/* As on a GPU, a write outside the image is dropped. */
 ROUTINE void __warpwise_image_write(Image image, int x, int y, int z, uint4 colour) {
     int4 at = (int4)(x, y, z, 0);
-    if (is_inside(image, at))
+    if (require_inside(image, at, true))
         store_bytes(texel_address(image, at), image->texel_bytes,
                     encode(image, swizzle(colour, image->component_of, 0)));
 }

@@ -39,9 +39,9 @@ static const struct {
 
 static bool is_unresolved(LLVMValueRef value) {
     const char *name = value_name(value);
-    /* The runtime serves printf. */
+    /* The runtime serves the last two. */
     return LLVMIsDeclaration(value) && LLVMGetFirstUse(value) && strncmp(name, "llvm.", 5) != 0 &&
-           strcmp(name, "printf") != 0;
+           strcmp(name, "printf") != 0 && strcmp(name, "__warpwise_outside_image") != 0;
 }
 
 static bool lacks_functions(LLVMModuleRef module) {
