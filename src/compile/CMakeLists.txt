@@ -27,11 +27,15 @@ file(GLOB libraries CONFIGURE_DEPENDS builtins/*.cl)
 foreach(library IN LISTS libraries)
   get_filename_component(name ${library} NAME_WE)
   set(bitcode ${CMAKE_CURRENT_BINARY_DIR}/${name}.bc)
+  set(standard CL1.2)
+  if(name STREQUAL version_2)
+    set(standard CL2.0)
+  endif()
   # Without inlining, a vector form stays a few calls: quick to build, and quick to load.
   add_custom_command(OUTPUT ${bitcode}
     COMMAND ${WW_CLANG} -cc1 -triple nvptx64-nvidia-nvcl -target-cpu sm_90 -target-feature +ptx85
       -internal-isystem ${clang_resources}/include -I${PROJECT_SOURCE_DIR}/src
-      -cl-std=CL1.2 -cl-ext=+all -finclude-default-header -fdeclare-opencl-builtins
+      -cl-std=${standard} -cl-ext=+all -finclude-default-header -fdeclare-opencl-builtins
       -Wall -Wextra -Werror -ffp-contract=off -O2 -disable-llvm-passes -discard-value-names
       -dependency-file ${bitcode}.d -MT ${bitcode} -emit-llvm-bc ${library} -o ${bitcode}
     DEPENDS ${library}

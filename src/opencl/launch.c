@@ -169,6 +169,10 @@ static cl_int launch_range(const Request *request, cl_kernel kernel, cl_uint dim
                        .shape_was_free = !local && !required[0]};
     if (launch.shape_was_free)
         choose_local_size(kernel, &range);
+    else if (!local)
+        ww_rt_warn("%s has a reqd_work_group_size but is given no local size, which NVIDIA's "
+                   "driver refuses",
+                   kernel->signature->name);
     TRY(check_arguments(kernel));
     TRY(check_local_size(kernel, &range));
     TRY(shape_launch(kernel, &range, &launch));

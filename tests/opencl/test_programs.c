@@ -220,6 +220,59 @@ TEST_CASE(groups_copy_count_and_call_kernels) {
     }
 }
 
+TEST_CASE(later_languages_have_their_atomics) {
+    const char *source =
+        "#define HOW memory_order_relaxed, memory_scope_work_group\n"
+        "kernel void k(global atomic_int *counts, global atomic_float *sum) {\n"
+        "    local atomic_ulong bits;\n"
+        "    int i = get_local_id(0);\n"
+        "    if (i == 0) atomic_init(&bits, 0);\n"
+        "    work_group_barrier(CLK_LOCAL_MEM_FENCE, memory_scope_work_group);\n"
+        "    atomic_fetch_or_explicit(&bits, 1ul << i, HOW);\n"
+        "    atomic_fetch_sub_explicit(counts, ctz(i) + ctz((uchar2)i).y, HOW);\n"
+        "    float seen = atomic_load_explicit(sum, HOW);\n"
+        "    while (!atomic_compare_exchange_weak_explicit(sum, &seen, seen + i,\n"
+        "                                                  memory_order_relaxed, HOW));\n"
+        "    atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel,\n"
+        "                           memory_scope_work_group);\n"
+        "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+        "    atomic_store_explicit(counts + 1, popcount(atomic_load_explicit(&bits, HOW)), HOW);\n"
+        "#if __OPENCL_C_VERSION__ == 200\n"
+        "    atomic_int *anywhere = counts + 2;\n"
+        "    if (!atomic_flag_test_and_set(anywhere)) atomic_fetch_max(anywhere + 1, 7);\n"
+        "#endif\n"
+        "}";
+    for (int version = 2; version <= 3; version++) {
+        int counts[4];
+        float sum;
+        cl_mem count_buffer = make_buffer(NULL, sizeof counts), sum_buffer = make_buffer(NULL, 4);
+        RUN(build_kernel(source, version == 2 ? "-cl-std=CL2.0" : "-cl-std=CL3.0"), 64,
+            count_buffer, sum_buffer);
+        read_buffer(count_buffer, counts, sizeof counts);
+        read_buffer(sum_buffer, &sum, sizeof sum);
+        /* 63! has 57 factors of two, and ctz(0) is the type's width. */
+        const int expected[] = {-(57 + 32 + 57 + 8), 64, version == 2, version == 2 ? 7 : 0};
+        assert_memory_equal(counts, expected, sizeof counts);
+        assert_true(sum == 64 * 63 * 0.5f);
+    }
+}
+
+/* As with NVIDIA's compiler, registers are spilled until the group fits. */
+TEST_CASE(a_required_size_always_fits) {
+    cl_kernel kernel = build_kernel(
+        "kernel __attribute__((reqd_work_group_size(1024, 1, 1))) void k(volatile global int *p) "
+        "{\n"
+        "    int live[100];\n"
+        "    _Pragma(\"unroll\") for (int i = 0; i < 100; i++) live[i] = p[i];\n"
+        "    _Pragma(\"unroll\") for (int i = 0; i < 100; i++) p[100 + i] = live[99 - i];\n"
+        "}",
+        NULL);
+    RUN(kernel, 1024, make_buffer(NULL, 200 * sizeof(int)));
+    kernel =
+        build_kernel("kernel __attribute__((reqd_work_group_size(64, 64, 1))) void k() {}", NULL);
+    assert_int_equal(launch(kernel, 2, (size_t[]){64, 64}, NULL), CL_INVALID_WORK_GROUP_SIZE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parts_compile_link_and_reload),
@@ -230,6 +283,8 @@ int main(void) {
         cmocka_unit_test(vectors_of_bytes_arrive_and_load),
         cmocka_unit_test(ranges_have_offsets_and_the_drivers_local_size),
         cmocka_unit_test(groups_copy_count_and_call_kernels),
+        cmocka_unit_test(later_languages_have_their_atomics),
+        cmocka_unit_test(a_required_size_always_fits),
     };
     return cmocka_run_group_tests(tests, fixture_start, fixture_stop);
 }

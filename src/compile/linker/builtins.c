@@ -22,7 +22,8 @@
     LIBRARY(integer, 0)                                                                            \
     LIBRARY(atomic, 0)                                                                             \
     LIBRARY(image, 0)                                                                              \
-    LIBRARY(convert, 0)
+    LIBRARY(convert, 0)                                                                            \
+    LIBRARY(version_2, 0)
 
 #define DECLARE(name, needs)                                                                       \
     extern const char builtins_##name[];                                                           \

@@ -97,3 +97,27 @@ json_t *describe_kernels(LLVMModuleRef module) {
             linker_fail("cannot describe the kernel '%s'", value_name(function));
     return kernels;
 }
+
+static void annotate(LLVMValueRef kernel, const char *name, unsigned number) {
+    LLVMContextRef context = LLVMGetGlobalContext();
+    LLVMMetadataRef parts[] = {LLVMValueAsMetadata(kernel),
+                               LLVMMDStringInContext2(context, name, strlen(name)),
+                               LLVMValueAsMetadata(LLVMConstInt(LLVMInt32Type(), number, false))};
+    LLVMAddNamedMetadataOperand(
+        LLVMGetGlobalParent(kernel), "nvvm.annotations",
+        LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, parts, 3)));
+}
+
+void describe_required_sizes(LLVMModuleRef module) {
+    enum { MAX_GROUP_SIZE = 1024 }; /* a larger one is refused at the launch, not the build */
+    static const char *const names[] = {"reqntidx", "reqntidy", "reqntidz"};
+    FOR_EACH_FUNCTION (function, module) {
+        unsigned sizes[3];
+        for (unsigned axis = 0; axis < 3; axis++)
+            sizes[axis] = metadata_number(function, "reqd_work_group_size", axis);
+        double items = (double)sizes[0] * sizes[1] * sizes[2];
+        for (unsigned axis = 0; is_kernel(function) && items && items <= MAX_GROUP_SIZE && axis < 3;
+             axis++)
+            annotate(function, names[axis], sizes[axis]);
+    }
+}

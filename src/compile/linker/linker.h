@@ -48,6 +48,8 @@ void repair_module(LLVMModuleRef module);
 void lines_mark(LLVMModuleRef module);
 void lines_restore(LLVMModuleRef module);
 
+/* Has the PTX say `.reqntid` for reqd_work_group_size, so that registers are limited to fit. */
+void describe_required_sizes(LLVMModuleRef module);
 /* The list that binary.c reads. */
 json_t *describe_kernels(LLVMModuleRef module);
 

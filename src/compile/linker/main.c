@@ -70,6 +70,7 @@ int main(int count, char **arguments) {
         code = LLVMWriteBitcodeToMemoryBuffer(module);
     } else {
         kernels = describe_kernels(module);
+        describe_required_sizes(module);
         LLVMTargetMachineRef machine = generate_machine(liberties);
         lines_mark(module);
         builtins_link(module, liberties, arguments[3]);
