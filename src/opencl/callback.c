@@ -59,13 +59,17 @@ static void start_thread(void) {
         ww_rt_warn("cannot start the thread for event callbacks");
 }
 
-void callback_dispatch(cl_event event) {
-    *due_end = event->callbacks;
-    event->callbacks = NULL;
+static void make_due(EventCallback *list) {
+    *due_end = list;
     while (*due_end)
         due_end = &(*due_end)->next;
     if (first_due && !thread_runs)
         start_thread();
+}
+
+void callback_dispatch(cl_event event) {
+    make_due(event->callbacks);
+    event->callbacks = NULL;
 }
 
 /* Many programs expect callbacks to have run when a wait returns. Nothing promises that, and a
@@ -83,13 +87,17 @@ cl_int clSetEventCallback(cl_event event, cl_int command_exec_callback_type,
     REQUIRE(pfn_notify && status >= CL_COMPLETE && status <= CL_SUBMITTED, CL_INVALID_VALUE);
     EventCallback *callback = arena_alloc(&event->object.arena, 1, sizeof *callback);
     REQUIRE(callback, CL_OUT_OF_HOST_MEMORY);
+    *callback = (EventCallback){object_hold(event), status, pfn_notify, user_data, NULL};
+    /* A user event is submitted from the start. */
+    if (event->state != EVENT_HELD || (!event->queue && status == CL_SUBMITTED)) {
+        make_due(callback);
+        return CL_SUCCESS;
+    }
     /* In the order that the states are reached, which is that of falling numbers. */
     EventCallback **place = &event->callbacks;
     while (*place && (*place)->status >= status)
         place = &(*place)->next;
-    *callback = (EventCallback){object_hold(event), status, pfn_notify, user_data, *place};
+    callback->next = *place;
     *place = callback;
-    if (event->state != EVENT_HELD)
-        callback_dispatch(event);
     return CL_SUCCESS;
 }

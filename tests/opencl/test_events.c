@@ -89,6 +89,8 @@ TEST_CASE(callbacks_run_while_the_program_blocks) {
     cl_event second = append(queue, kernel, number, 2, gate);
     static sem_t finished;
     sem_init(&finished, 0, 0);
+    OK(clSetEventCallback(gate, CL_SUBMITTED, post, &finished));
+    sem_wait(&finished); /* a user event starts in that state */
     OK(clSetEventCallback(second, CL_COMPLETE, post, &finished));
     OK(clSetEventCallback(first, CL_COMPLETE, open_gate, gate));
     OK(clReleaseEvent(first));
