@@ -36,10 +36,10 @@ struct _cl_mem {
 extern const ObjectClass memory_class;
 
 static inline bool memory_is_buffer(cl_mem memory) {
-    return object_is(&memory_class, memory) && memory->type == CL_MEM_OBJECT_BUFFER;
+    return memory && object_is(&memory_class, memory) && memory->type == CL_MEM_OBJECT_BUFFER;
 }
 static inline bool memory_is_image(cl_mem memory) {
-    return object_is(&memory_class, memory) && memory->type != CL_MEM_OBJECT_BUFFER;
+    return memory && object_is(&memory_class, memory) && memory->type != CL_MEM_OBJECT_BUFFER;
 }
 
 cl_int memory_check_flags(cl_mem_flags flags);
