@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_FRAMES = 4096 };
+enum { MAX_FRAMES = 4096, MIN_FRAME_BYTES = 8 /* on a GPU */ };
 
 void action_send(Warp *warp, const Site *site) {
     FOR_EACH_LANE (lane, warp->active)
@@ -63,7 +63,7 @@ void action_stackrestore(Warp *warp, const Site *site) {
 /* Returns where the bytes start; faults if they do not fit. */
 static uint32_t grow_stack(Warp *warp, const Site *site, unsigned lane, uint64_t bytes,
                            uint64_t alignment) {
-    uint32_t limit = warp->group->run->kernel->local_bytes;
+    uint32_t limit = warp->group->run->local_bytes;
     uint64_t start = round_up(warp->stack_top[lane], alignment);
     if (start > limit || bytes > limit - start)
         warp_fault(warp, site->index, lane, VM_FAULT_OUT_OF_BOUNDS,
@@ -117,7 +117,8 @@ static bool push_frame(Warp *warp, const Site *site, unsigned lane, const Routin
                    warp->frame[lane],
                    warp->stack_top[lane],
                    is_running(stack, callee)};
-    if (stack->frames.count == MAX_FRAMES || !vector_push(&stack->frames, frame) ||
+    size_t most_frames = MAX(MAX_FRAMES, warp->group->run->launch->stack_bytes / MIN_FRAME_BYTES);
+    if (stack->frames.count == most_frames || !vector_push(&stack->frames, frame) ||
         !vector_reserve(&stack->registers, stack->registers.count + callee->register_count)) {
         warp_fault(warp, site->index, lane, VM_FAULT_OUT_OF_BOUNDS,
                    "the thread's stack overflows at a depth of %zu calls", stack->frames.count);

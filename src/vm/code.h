@@ -187,6 +187,7 @@ struct VmKernel {
     size_t native_bytes;
     uint32_t slot_units, mailbox_words;
     uint32_t local_bytes; /* per thread, the stack included */
+    uint32_t stack_bytes; /* of those, for recursion and alloca */
     bool has_wait_loops, has_calls, reads_thread_id[3];
 };
 

@@ -46,10 +46,13 @@ static const Op *stop(Warp *warp) {
             spins = true;
         }
     }
-    if (spins)
+    if (spins) {
         group_note_yield(group, warp->polls.reached_global ? YIELD_WAITING : YIELD_IN_GROUP);
-    else
+        /* A slice that ran out in a later turn would make the group look busy. */
+        paths_grant_time_slice(warp, warp->granted - (uint64_t)warp->fuel);
+    } else {
         group->runnable &= ~(1u << warp->index);
+    }
     warp->polls.reached_global = false;
     return NULL;
 }

@@ -104,6 +104,9 @@ static ww_status prepare(Run *run, ww_error *error) {
     run->worker_count =
         (unsigned)MIN(MIN(threads, MAX(launch->resident_groups, 1u)), MAX(run->group_count, 1u));
     run->region_count = run->kernel->region_count + launch->shared_argument_count;
+    uint32_t stack = run->kernel->stack_bytes;
+    uint64_t more_stack = stack ? round_up(MAX(launch->stack_bytes, stack) - stack, 16) : 0;
+    run->local_bytes = MIN(run->kernel->local_bytes + more_stack, VM_MAX_LOCAL_BYTES);
     uint32_t parameter_bytes = run->kernel->ptx->entry->parameter_bytes;
     run->parameters = allocate_apart(parameter_bytes);
     run->regions = allocate_apart(run->region_count * sizeof *run->regions);
@@ -140,8 +143,40 @@ static bool work(Run *run, unsigned index, unsigned workers, bool probing) {
     return unfinished;
 }
 
-static void work_in_pool(void *run, unsigned index, unsigned workers) {
-    work(run, index, workers, false);
+/* After a pause there may be fewer threads than there are workers with groups. */
+static void work_in_pool(void *context, unsigned thread, unsigned threads) {
+    Run *run = context;
+    for (unsigned index = thread; index < run->worker_count; index += threads)
+        if (index == thread || run->workers[index].parked_count)
+            work(run, index, threads, false);
+}
+
+static bool has_unfinished_groups(const Run *run) {
+    for (unsigned i = 0; i < run->worker_count; i++)
+        if (run->workers[i].parked_count)
+            return true;
+    return false;
+}
+
+/* Grows with whatever the launch does, other than spin. */
+static uint64_t steps_taken(const Run *run) {
+    uint64_t steps = 0;
+    for (const Worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
+        for (size_t i = 0; worker->counts && i < VERSION_COUNT * run->kernel->segment_count; i++)
+            steps += worker->counts[i].warps;
+    return steps;
+}
+
+/* Workers give up waiting one by one, so only a pass in which none got further is conclusive. */
+static bool stays_stuck(Run *run) {
+    while (has_unfinished_groups(run)) {
+        uint64_t before = steps_taken(run);
+        run->stuck_workers = 0;
+        pool_run(run->worker_count, work_in_pool, run);
+        if (steps_taken(run) == before && has_unfinished_groups(run))
+            return true;
+    }
+    return false;
 }
 
 static void add_counts(const VmKernel *kernel, const VmBlockCount *counts, VmBlockCount *blocks) {
@@ -177,24 +212,45 @@ static void gather(const Run *run, VmOutcome *outcome) {
     }
 }
 
+static ww_status start(Run *run, const VmLaunch *launch, ww_error *error) {
+    run->launch = launch;
+    run->kernel = launch->kernel;
+    run->stop_order = UINT64_MAX;
+    ww_status status = prepare(run, error);
+    if (status != WW_OK)
+        return status;
+    /* A small launch is over before other threads would wake. */
+    bool is_large = run->group_count * run->group_warps > PROBE_WARPS;
+    if (is_large || work(run, 0, run->worker_count, run->worker_count > 1))
+        pool_run(run->worker_count, work_in_pool, run);
+    return WW_OK;
+}
+
+static void release(Run *run) {
+    for (unsigned i = 0; run->workers && i < run->worker_count; i++) {
+        group_free_spares(&run->workers[i]);
+        free(run->workers[i].counts);
+    }
+    free(run->workers);
+    free(run->thread_ids);
+    free(run->regions);
+    free(run->parameters);
+    free(run);
+}
+
 ww_status vm_run(const VmLaunch *launch, VmOutcome *outcome, ww_error *error) {
-    Run run = {.launch = launch, .kernel = launch->kernel, .stop_order = UINT64_MAX};
-    ww_status status = prepare(&run, error);
+    bool resumes = launch->may_pause && outcome->paused;
+    Run *run = resumes ? outcome->paused : allocate_apart(sizeof *run);
+    if (!run)
+        return error_no_memory(error);
+    ww_status status = resumes ? WW_OK : start(run, launch, error);
+    outcome->paused = status == WW_OK && stays_stuck(run) ? run : NULL;
+    if (outcome->paused)
+        return WW_OK;
     if (status == WW_OK) {
-        /* A small launch is over before other threads would wake. */
-        bool is_large = run.group_count * run.group_warps > PROBE_WARPS;
-        if (is_large || work(&run, 0, run.worker_count, run.worker_count > 1))
-            pool_run(run.worker_count, work_in_pool, &run);
-        gather(&run, outcome);
-        status = run.out_of_memory ? error_no_memory(error) : WW_OK;
+        gather(run, outcome);
+        status = run->out_of_memory ? error_no_memory(error) : WW_OK;
     }
-    for (unsigned i = 0; run.workers && i < run.worker_count; i++) {
-        group_free_spares(&run.workers[i]);
-        free(run.workers[i].counts);
-    }
-    free(run.workers);
-    free(run.thread_ids);
-    free(run.regions);
-    free(run.parameters);
+    release(run);
     return status;
 }

@@ -93,6 +93,7 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     const VmSharedArgument *shared_arguments;
     uint32_t shared_argument_count;
+    uint32_t stack_bytes; /* for recursion and alloca, where that is more than the default */
     uint32_t envregs[32];
     const VmMemoryMap *memory;
     void *host_context; /* for the host functions */
@@ -102,6 +103,7 @@ typedef struct {
     uint32_t resident_groups; /* how many groups may be under way at once, waiting on each other */
     unsigned threads;         /* host threads; 0: all */
     double timeout_seconds;   /* real time without any group finishing; 0: no limit */
+    bool may_pause;           /* when all its groups wait for something that none of them does */
 
     /* Runs only these groups, in this order; NULL: all. */
     const uint64_t *only_groups;
@@ -120,6 +122,9 @@ typedef struct {
     VmBlockCount *block_counts; /* from the caller: one per block of the PtxKernel; or NULL */
     bool groups_waited;         /* a group had to wait for another one */
     VmFault fault;              /* ends the launch; that of the lowest group, if several fault */
+    /* Set while the launch is paused, and then nothing else is. It goes on at the next vm_run with
+       this outcome and the same VmLaunch, which must stay in place. */
+    struct Run *paused;
 } VmOutcome;
 
 /* A fault is a result, not an error: errors are launches that cannot start. */

@@ -151,7 +151,7 @@ struct Run {
     uint32_t group_threads, group_warps;
     uint8_t *parameters;
     SharedRegion *regions;
-    uint32_t region_count, shared_bytes;
+    uint32_t region_count, shared_bytes, local_bytes;
     /* %tid by warp and component, and whether it varies in that warp. */
     uint32_t (*thread_ids)[3][VM_LANES];
     bool thread_id_varies[MAX_GROUP_WARPS][3];

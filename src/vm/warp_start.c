@@ -78,7 +78,7 @@ static Warp *create_warp(Group *group) {
 
     warp->registers = (char *)warp + header;
     warp->mailbox = (void *)(warp->registers + registers);
-    warp->local = kernel->local_bytes ? calloc(kernel->local_bytes, VM_LANES) : NULL;
+    warp->local = kernel->local_bytes ? calloc(run->local_bytes, VM_LANES) : NULL;
     warp->call_stacks = kernel->has_calls ? calloc(VM_LANES, sizeof(CallStack)) : NULL;
     if ((kernel->local_bytes && !warp->local) || (kernel->has_calls && !warp->call_stacks)) {
         warp_free(warp);

@@ -15,6 +15,7 @@ enum {
     TURNS_PER_CHECK = 16,      /* of the clock */
     PROBE_INSTRUCTIONS = 4000, /* about what it costs to wake other threads */
     PATIENCE = 100,            /* rounds for which another worker may bring what we wait for */
+    ROUNDS_BEFORE_PAUSE = PATIENCE + 8,
     PROGRESS_INSTRUCTIONS = 1 << 22,
 };
 
@@ -175,7 +176,12 @@ bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progre
                 continue;
         } else if (round.all_wait) {
             bool needs_more = run->stuck_workers >= workers || idle_rounds > PATIENCE;
-            if (!(needs_more && start_extra_group(worker, workers)))
+            if (needs_more && start_extra_group(worker, workers))
+                continue;
+            if (run->launch->may_pause && idle_rounds > ROUNDS_BEFORE_PAUSE &&
+                run->stuck_workers >= workers)
+                return true;
+            if (workers > 1)
                 sched_yield();
         } else if (worker->instructions > next_progress) {
             next_progress = worker->instructions + PROGRESS_INSTRUCTIONS;

@@ -113,7 +113,8 @@ void plan_lay_out(Plan *plan) {
         total += routine->frame_bytes +
                  (kernel->has_calls || r + 1 < ptx->routine_count ? routine->frame_alignment : 0);
     }
-    total += is_unbounded ? DYNAMIC_STACK_BYTES : 0;
+    kernel->stack_bytes = is_unbounded ? DYNAMIC_STACK_BYTES : 0;
+    total += kernel->stack_bytes;
     kernel->local_bytes =
         (uint32_t)MIN(round_up(total, FRAME_ALIGNMENT), (uint64_t)VM_MAX_LOCAL_BYTES);
 }
