@@ -13,7 +13,9 @@ function(ww_add_stand_in target folder name major)
 endfunction()
 
 ww_add_stand_in(cuda-driver driver cuda 1)
-target_link_libraries(cuda-driver PRIVATE ww_cuda_image ww_ptx)
+target_link_libraries(cuda-driver PRIVATE warpwise-host ww_cuda_image ww_ptx)
+# Its thread and its fork and exit handlers outlive a dlclose.
+target_link_options(cuda-driver PRIVATE LINKER:-z,nodelete)
 # For `-lcuda`, and for programs that load it by this name.
 file(MAKE_DIRECTORY ${WW_PRIVATE_LIB_DIR})
 file(CREATE_LINK libcuda.so.1 ${WW_PRIVATE_LIB_DIR}/libcuda.so SYMBOLIC)

@@ -126,27 +126,44 @@ int64_t ww_clock_origin(clockid_t id) { return host_process.board->origins[id]; 
 
 int ww_clock_depth(void) { return self.depth; }
 
+static void start_simulating(int64_t real) {
+    if (threads_inside == 0)
+        inside_since = real;
+    threads_inside++;
+}
+
+static void stop_simulating(int64_t real) {
+    Board *board = host_process.board;
+    int64_t since = inside_since, counted = raise_to(&board->counted_until, real);
+    board->simulating += MAX(real - MAX(since, counted), 0);
+    threads_inside--;
+}
+
 int ww_clock_enter(void) {
     if (self.depth++ > 0)
         return self.depth;
     catch_up();
-    if (threads_inside == 0)
-        inside_since = self.real;
-    threads_inside++;
+    start_simulating(self.real);
     return self.depth;
 }
 
 int ww_clock_leave(void) {
     if (self.depth > 1)
         return --self.depth;
-    Board *board = host_process.board;
-    int64_t real = real_now(), since = inside_since;
-    int64_t counted = raise_to(&board->counted_until, real);
-    board->simulating += MAX(real - MAX(since, counted), 0);
-    threads_inside--;
+    int64_t real = real_now();
+    stop_simulating(real);
     mark(real, simulating_until(real));
-    raise_to(&board->lead, self.now.host - (real - self.simulating));
+    raise_to(&host_process.board->lead, self.now.host - (real - self.simulating));
     return self.depth = 0;
+}
+
+void ww_clock_count_as_simulating(bool counts) {
+    (counts ? start_simulating : stop_simulating)(real_now());
+}
+
+int64_t ww_clock_foremost(void) {
+    int64_t real = real_now();
+    return foremost_clock(real, simulating_until(real));
 }
 
 void ww_clock_spend(Moment cost) {
@@ -155,6 +172,8 @@ void ww_clock_spend(Moment cost) {
 }
 
 void ww_clock_advance_to(Moment moment) { self.now = moment_later(self.now, moment); }
+
+void ww_clock_go_back_to(Moment moment) { self.now = moment; }
 
 void ww_clock_adopt(Moment creation, bool internal) {
     start_at(creation, real_now());

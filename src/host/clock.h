@@ -29,8 +29,16 @@ WW_API int ww_clock_enter(void);
 WW_API int ww_clock_leave(void);
 WW_API int ww_clock_depth(void);
 
+/* Whether a thread that is inside counts as simulating, as it does from entering. One that waits
+   for the program there must not, or it would draw out the program's sleeps. */
+WW_API void ww_clock_count_as_simulating(bool counts);
+/* The host time of the thread that is furthest on. */
+WW_API int64_t ww_clock_foremost(void);
+
 WW_API void ww_clock_spend(Moment cost);
 WW_API void ww_clock_advance_to(Moment moment);
+/* Takes back costs spent since that moment of the same call. */
+WW_API void ww_clock_go_back_to(Moment moment);
 
 /* A new thread's first call. `internal` threads are warpwise's own, and stay inside. */
 WW_API void ww_clock_adopt(Moment creation, bool internal);

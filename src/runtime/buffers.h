@@ -17,6 +17,10 @@ void buffer_widen(const VmExtent *parts, size_t count);
 /* Notes that a copy involves the allocation at `pointer`, and says whether one did before. */
 bool buffer_note_copy(const void *pointer);
 
+/* Moves up to that much of a managed allocation to the GPU or from it, and returns how much there
+   was to move. Only amounts are kept, not which pages they are. */
+uint64_t buffer_migrate(const void *pointer, uint64_t bytes, bool to_device);
+
 enum { BUFFER_LABEL_SIZE = 96 };
 typedef struct {
     RtAllocation allocation;

@@ -1,11 +1,10 @@
 #include "runtime/checks.h"
 
-#include "check/checker.h"
 #include "runtime/address_space.h"
 #include "runtime/faults.h"
 #include "runtime/state.h"
 
-static Checker *checker;
+static Checker *running, *spare;
 static WrittenMap written;
 
 ww_status checks_start(ww_error *error) {
@@ -15,8 +14,7 @@ ww_status checks_start(ww_error *error) {
     /* The groups that an estimate skips leave their part of memory unwritten. */
     if (!runtime.estimate && !written_create(&written, memory.base, memory.size))
         return error_no_memory(error);
-    checker = checker_create(&written, CHECKER_BUDGET_BYTES);
-    return checker ? WW_OK : error_no_memory(error);
+    return WW_OK;
 }
 
 void checks_note_written(const void *pointer, uint64_t bytes) {
@@ -28,15 +26,27 @@ void checks_note_freed(const void *pointer, uint64_t bytes) {
 }
 
 void checks_note_allocated(uint64_t address, uint64_t bytes) {
-    if (checker)
-        checker_renew(checker, address, bytes);
+    if (running)
+        checker_renew(running, address, bytes);
 }
 
-ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error) {
-    return checker ? checker_begin(checker, request->kernel->ptx, launch, error) : WW_OK;
+ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, Checker **checker,
+                       ww_error *error) {
+    if (!runtime.races)
+        return WW_OK;
+    if (!spare && !(spare = checker_create(&written, CHECKER_BUDGET_BYTES)))
+        return error_no_memory(error);
+    ww_status status = checker_begin(spare, request->kernel->ptx, launch, error);
+    if (status == WW_OK) {
+        *checker = spare;
+        spare = NULL;
+    }
+    return status;
 }
 
-void checks_end(const RtLaunch *request) {
+void checks_resume(Checker *checker) { running = checker; }
+
+void checks_end(const RtLaunch *request, Checker *checker) {
     if (!checker)
         return;
     CheckerReport report = checker_end(checker);
@@ -46,4 +56,7 @@ void checks_end(const RtLaunch *request) {
     if (report.forgot)
         ww_rt_warn("--races keeps only the latest accesses of a large kernel in mind, so it can "
                    "miss a race between distant groups; a smaller input is checked in full");
+    if (spare)
+        checker_free(spare);
+    spare = checker;
 }

@@ -3,6 +3,7 @@
 #ifndef WW_RUNTIME_CHECKS_H
 #define WW_RUNTIME_CHECKS_H
 
+#include "check/checker.h"
 #include "runtime/loaded.h"
 
 /* Once the address space is reserved. */
@@ -13,8 +14,11 @@ void checks_note_freed(const void *pointer, uint64_t bytes);
 /* By malloc in a kernel. */
 void checks_note_allocated(uint64_t address, uint64_t bytes);
 
-/* Bracket the run of a launch; the second reports. The caller holds the device lock. */
-ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, ww_error *error);
-void checks_end(const RtLaunch *request);
+/* Bracket a launch, which keeps *checker while it is paused; the last reports. The caller holds the
+   device lock. */
+ww_status checks_begin(const RtLaunch *request, VmLaunch *launch, Checker **checker,
+                       ww_error *error);
+void checks_resume(Checker *checker);
+void checks_end(const RtLaunch *request, Checker *checker);
 
 #endif

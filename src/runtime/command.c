@@ -13,37 +13,66 @@ static Work marker_work(const RtCommand *command, RtApi api) {
     bool is_stamped = command->kind == RT_COMMAND_MARKER && command->wait_count == 0;
     return (Work){
         .engine = ENGINE_NONE,
-        .call_seconds = costs->event_call,
         .start_seconds = costs->launch_latency,
-        .seconds = is_stamped ? costs->event : 0,
+        .seconds = command->kind == RT_COMMAND_HANDOVER ? costs->host_function / 2
+                   : is_stamped                         ? costs->event
+                                                        : 0,
     };
 }
 
-static ww_status carry_out(const RtCommand *command, Work *work, ww_error *error) {
-    RtApi api;
-    if (!schedule_queue_api(command->queue, &api))
-        return error_set(error, WW_ERROR_ARGUMENT, "there is no queue %u", command->queue);
+static ww_status check(const RtCommand *command, ww_error *error) {
+    switch (command->kind) {
+    case RT_COMMAND_LAUNCH: return work_check_launch(&command->launch, error);
+    case RT_COMMAND_COPY: return work_check_copy(&command->copy, error);
+    case RT_COMMAND_FILL: return work_check_fill(&command->fill, error);
+    default: return WW_OK;
+    }
+}
+
+static ww_status carry_out(const RtCommand *command, RtApi api, Work *work, ww_error *error) {
     switch (command->kind) {
     case RT_COMMAND_LAUNCH: return work_launch(&command->launch, api, work, error);
     case RT_COMMAND_COPY: return work_copy(&command->copy, api, work, error);
     case RT_COMMAND_FILL: return work_fill(&command->fill, api, work, error);
     case RT_COMMAND_MARKER:
+    case RT_COMMAND_HANDOVER:
     case RT_COMMAND_BARRIER: *work = marker_work(command, api); return WW_OK;
     }
     return error_set(error, WW_ERROR_ARGUMENT, "unknown kind of command");
 }
 
+/* The migration and the launch come from one call. */
+static RtEvent schedule(const RtCommand *command, Work *work) {
+    if (!work->migrated_bytes)
+        return schedule_work(command, work);
+    RtCommand called = *command;
+    called.call = command->part == RT_PART_WORK ? command->call : schedule_call(command);
+    called.part = RT_PART_WORK;
+    Work migration = work_migration(work->migrated_bytes);
+    schedule_work(&called, &migration);
+    return schedule_work(&called, work);
+}
+
+static ww_status submit(const RtCommand *command, RtEvent *event, ww_error *error) {
+    RT_LOCK(device_lock);
+    if (command->part == RT_PART_NONE)
+        return check(command, error);
+    RtApi api;
+    if (!schedule_queue_api(command->queue, &api))
+        return error_set(error, WW_ERROR_ARGUMENT, "there is no queue %u", command->queue);
+    Work work;
+    ww_status status = command->part == RT_PART_CALL ? check(command, error)
+                                                     : carry_out(command, api, &work, error);
+    if (status == WW_OK)
+        *event = command->part == RT_PART_CALL ? schedule_call(command)
+                 : work.paused                 ? (RtEvent){.paused = work.paused}
+                                               : schedule(command, &work);
+    return status;
+}
+
 ww_status ww_rt_submit(const RtCommand *command, RtEvent *event, ww_error *error) {
     ww_clock_enter();
-    pthread_mutex_lock(&runtime.device_lock);
-    Work work;
-    ww_status status = carry_out(command, &work, error);
-    if (status == WW_OK) {
-        RtEvent scheduled = schedule_work(command, &work);
-        if (event)
-            *event = scheduled;
-    }
-    pthread_mutex_unlock(&runtime.device_lock);
+    ww_status status = submit(command, event ? event : &(RtEvent){0}, error);
     ww_clock_leave();
     return status;
 }

@@ -1,5 +1,5 @@
 /* Queues, commands and events. A command takes effect at once, in the thread that submits it; only
-   its time is scheduled. So a front end holds back a command that waits for a user event, and an
+   its time is scheduled. So a front end holds back a command that waits for the program, and an
    event is a plain value that needs no release. */
 #ifndef WW_RUNTIME_COMMAND_H
 #define WW_RUNTIME_COMMAND_H
@@ -9,6 +9,7 @@
 
 typedef int64_t RtTime; /* nanoseconds */
 typedef uint32_t RtQueue;
+typedef struct RtRunning RtRunning; /* a launch that has started */
 
 typedef enum {
     RT_QUEUE_IN_ORDER,
@@ -30,6 +31,8 @@ typedef struct {
     uint64_t work;     /* launches, copies and fills submitted so far */
     VmFaultKind fault; /* of a launch; the runtime has reported it */
     RtQueue queue;     /* 0: none */
+    uint32_t thread;   /* of a call: the number of the thread in the records */
+    RtRunning *paused; /* of a launch that has not ended; then nothing else is set */
 } RtEvent;
 
 typedef struct {
@@ -37,6 +40,7 @@ typedef struct {
     uint32_t grid[3], block[3]; /* the grid counts groups */
     const void *parameters;     /* the kernel's parameter_bytes */
     uint32_t dynamic_shared_bytes;
+    uint32_t stack_bytes; /* asked for, for recursion and alloca */
     const VmSharedArgument *shared_arguments;
     uint32_t shared_argument_count;
     /* OpenCL's sub-buffers: of an allocation that holds any of these, the rest is out of bounds. */
@@ -45,9 +49,14 @@ typedef struct {
     /* CUDA's grid sync uses 1 and 2. OpenCL has the global offset in 3 to 5, and the number of
        dimensions in 6. */
     uint32_t envregs[8];
-    bool cooperative;       /* all groups must be resident at once */
+    bool cooperative; /* all groups must be resident at once */
+    bool is_in_graph;
     bool shape_is_required; /* by the kernel's source */
     bool shape_was_free;    /* the program left the group shape to the implementation */
+    /* It may pause when all its groups wait for the host or for later work. Submitting it again,
+       with the event's `paused` here, lets it go on. */
+    bool may_pause;
+    RtRunning *paused;
 } RtLaunch;
 
 typedef enum {
@@ -88,12 +97,23 @@ typedef enum {
     RT_COMMAND_LAUNCH,
     RT_COMMAND_COPY,
     RT_COMMAND_FILL,
-    RT_COMMAND_MARKER,  /* out of order and with no wait list, it waits for all before it */
-    RT_COMMAND_BARRIER, /* a marker that all later commands wait for */
+    RT_COMMAND_MARKER,   /* out of order and with no wait list, it waits for all before it */
+    RT_COMMAND_BARRIER,  /* a marker that all later commands wait for */
+    RT_COMMAND_HANDOVER, /* a barrier at which a queue passes to a host function, or back */
 } RtCommandKind;
+
+/* A command that is held back is submitted in two parts. */
+typedef enum {
+    RT_PART_BOTH,
+    RT_PART_CALL, /* checks it, and spends this thread's time; the event is the end of the call */
+    RT_PART_WORK, /* carries it out, as if called at `call`; this thread's clock plays no part */
+    RT_PART_NONE, /* only checks it, and needs no queue */
+} RtPart;
 
 typedef struct {
     RtCommandKind kind;
+    RtPart part;
+    RtEvent call;
     RtQueue queue;
     const RtEvent *waits;
     size_t wait_count;

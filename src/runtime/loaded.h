@@ -27,12 +27,15 @@ struct RtKernel {
     PtxKernel *ptx;
     VmKernel *vm;
     Profiler *profiler;
-    char *title; /* demangled */
+    bool is_running; /* a launch has its profiler */
+    char *title;     /* demangled */
     RtKernelInfo info;
     KernelRecord *record;
     unsigned record_generation;
     bool owns_record; /* outside a run, it is not in the log */
 };
+
+ww_status kernel_create_profiler(const RtKernel *kernel, Profiler **profiler, ww_error *error);
 
 /* The source that the module was given for a file of its PTX, or NULL. */
 const RtSource *module_source(const RtModule *module, const char *file);

@@ -14,6 +14,7 @@ typedef struct {
     RtAllocation allocation;
     char label[BUFFER_LABEL_SIZE];
     bool was_copied;
+    uint64_t bytes_on_device; /* of managed memory */
 } Buffer;
 
 static struct {
@@ -181,6 +182,17 @@ bool buffer_note_copy(const void *pointer) {
     if (buffer)
         buffer->was_copied = true;
     return was_copied;
+}
+
+uint64_t buffer_migrate(const void *pointer, uint64_t bytes, bool to_device) {
+    RT_LOCK(memory_lock);
+    Buffer *buffer = find(pointer, 1);
+    if (!buffer || buffer->allocation.kind != RT_MEMORY_MANAGED)
+        return 0;
+    uint64_t there = buffer->bytes_on_device;
+    uint64_t moved = MIN(bytes, to_device ? buffer->allocation.size - there : there);
+    buffer->bytes_on_device = to_device ? there + moved : there - moved;
+    return moved;
 }
 
 typedef struct {

@@ -189,7 +189,7 @@ static bool describe_kernel(RtKernel *kernel) {
     return true;
 }
 
-static ww_status decode(RtKernel *kernel, ww_error *error) {
+ww_status kernel_create_profiler(const RtKernel *kernel, Profiler **profiler, ww_error *error) {
     const RtModule *module = kernel->module;
     const GpuDescription *gpu = &runtime.gpus[0];
     ProfilerOptions options = {
@@ -197,12 +197,17 @@ static ww_status decode(RtKernel *kernel, ww_error *error) {
         .ptx = module->text,
         .architecture = gpu->device_capability_major * 10 + gpu->device_capability_minor,
     };
+    return profiler_create(kernel->ptx, &options, profiler, error);
+}
+
+static ww_status decode(RtKernel *kernel, ww_error *error) {
+    const RtModule *module = kernel->module;
     ww_status status = ptx_kernel_create(module->ptx, kernel->function, &kernel->ptx, error);
     if (status == WW_OK)
         status = vm_kernel_create(kernel->ptx, module->addresses, host_functions,
                                   host_function_count, &kernel->vm, error);
     if (status == WW_OK)
-        status = profiler_create(kernel->ptx, &options, &kernel->profiler, error);
+        status = kernel_create_profiler(kernel, &kernel->profiler, error);
     if (status == WW_OK && !describe_kernel(kernel))
         status = error_no_memory(error);
     if (status != WW_OK)

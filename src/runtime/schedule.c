@@ -83,8 +83,13 @@ bool schedule_queue_api(RtQueue id, RtApi *api) {
 
 static RtEvent event_at(Finish finish) {
     RtTime time = finish.time.timer;
-    return (RtEvent){++schedule.events, time,          time,          time,
-                     finish.time.host,  schedule.work, VM_FAULT_NONE, finish.queue};
+    return (RtEvent){.id = ++schedule.events,
+                     .queued = time,
+                     .start = time,
+                     .end = time,
+                     .host_end = finish.time.host,
+                     .work = schedule.work,
+                     .queue = finish.queue};
 }
 
 RtEvent ww_rt_queue_event(RtQueue id) {
@@ -164,7 +169,7 @@ static void trace(const RtCommand *command, Queue *queue, Work *work, RtTime sub
     CommandRecord *record = &work->record;
     record->span.start = start;
     record->span.end = start + rt_time(work->seconds);
-    record->span.thread = ww_log_thread();
+    record->span.thread = command->part == RT_PART_WORK ? command->call.thread : ww_log_thread();
     record->submitted = submitted;
     record->queue = command->queue;
     ww_log_write(RECORD_COMMAND, record, sizeof *record, NULL);
@@ -182,13 +187,29 @@ static void finish_on_queue(const RtCommand *command, Queue *queue, Moment end, 
         extend(&schedule.blocking, finish);
 }
 
+static double call_seconds(RtCommandKind kind, const GpuHostCosts *costs) {
+    return kind == RT_COMMAND_LAUNCH                            ? costs->launch_call
+           : kind == RT_COMMAND_COPY || kind == RT_COMMAND_FILL ? costs->copy_call
+                                                                : costs->event_call;
+}
+
+RtEvent schedule_call(const RtCommand *command) {
+    Queue *queue = find_queue(command->queue);
+    wait_for_room(queue);
+    rt_spend(call_seconds(command->kind, rt_costs(queue->api)));
+    RtEvent call = event_at((Finish){.time = ww_clock_now()});
+    call.thread = ww_log_thread();
+    return call;
+}
+
 RtEvent schedule_work(const RtCommand *command, Work *work) {
     Queue *queue = find_queue(command->queue);
-    bool is_marker = command->kind == RT_COMMAND_MARKER || command->kind == RT_COMMAND_BARRIER;
-    RtTime submitted = ww_clock_now().host, duration = rt_time(work->seconds);
-    wait_for_room(queue);
-    rt_spend(work->call_seconds);
-    Moment queued = ww_clock_now();
+    bool is_marker = command->kind >= RT_COMMAND_MARKER;
+    bool is_held = command->part == RT_PART_WORK;
+    RtTime submitted = is_held ? command->call.host_end : ww_clock_now().host;
+    RtTime duration = rt_time(work->seconds);
+    RtEvent call = is_held ? command->call : schedule_call(command);
+    Moment queued = finish_of(&call).time;
 
     Moment ready = moment_later(plus(queued, rt_time(work->start_seconds)), queue->gate);
     if (is_marker && command->wait_count == 0)
@@ -198,7 +219,7 @@ RtEvent schedule_work(const RtCommand *command, Work *work) {
     Moment start = book(work, moment_later(ready, awaited.time), duration),
            end = plus(start, duration);
     finish_on_queue(command, queue, end, rt_time(work->gap_seconds));
-    if (work->blocks_host)
+    if (work->blocks_host && !is_held)
         ww_clock_advance_to(end);
 
     if (is_held_up)

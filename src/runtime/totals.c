@@ -101,11 +101,26 @@ static void take_as_example(KernelRecord *record, const KernelProfile *profile,
     model_advise(profile, &runtime.gpus[0], prediction, record->costs, example->advice);
 }
 
-ww_status totals_add_launch(RtKernel *kernel, const KernelProfile *profile, Prediction *prediction,
-                            ww_error *error) {
-    KernelRecord *record = kernel->record;
-    ww_status status = model_predict(profile, &runtime.gpus[0], &runtime.caches[0], prediction,
-                                     record->costs, error);
+static ww_status predict(const RtLaunch *launch, const KernelProfile *profile, unsigned gpu,
+                         Prediction *prediction, LineCost *lines, ww_error *error) {
+    const GpuDescription *description = &runtime.gpus[gpu];
+    ww_status status =
+        model_predict(profile, description, &runtime.caches[gpu], prediction, lines, error);
+    if (status != WW_OK || !launch->is_in_graph)
+        return status;
+    const GpuHostCosts *costs = &description->host[GPU_API_CUDA];
+    double gain = MIN(costs->graph_gain, costs->kernel);
+    prediction->seconds -= gain;
+    prediction->upgraded_seconds = MAX(prediction->upgraded_seconds - gain, 0);
+    prediction->low = MAX(prediction->low - gain, 0);
+    prediction->high -= gain;
+    return WW_OK;
+}
+
+ww_status totals_add_launch(const RtLaunch *launch, const KernelProfile *profile,
+                            Prediction *prediction, ww_error *error) {
+    KernelRecord *record = launch->kernel->record;
+    ww_status status = predict(launch, profile, 0, prediction, record->costs, error);
     if (status != WW_OK)
         return status;
     add_for_gpu(&record->sums.gpus[0], prediction);
@@ -115,8 +130,7 @@ ww_status totals_add_launch(RtKernel *kernel, const KernelProfile *profile, Pred
         take_as_example(record, profile, prediction);
     for (unsigned i = 1; i < runtime.gpu_count; i++) {
         Prediction other;
-        if (model_predict(profile, &runtime.gpus[i], &runtime.caches[i], &other, NULL, NULL) ==
-            WW_OK)
+        if (predict(launch, profile, i, &other, NULL, NULL) == WW_OK)
             add_for_gpu(&record->sums.gpus[i], &other);
         else
             record->sums.gpus[i].refused++;

@@ -8,8 +8,8 @@
 bool totals_prepare(RtKernel *kernel);
 
 /* Predicts the launch on every GPU and adds it to the record. *prediction is the first GPU's. */
-ww_status totals_add_launch(RtKernel *kernel, const KernelProfile *profile, Prediction *prediction,
-                            ww_error *error);
+ww_status totals_add_launch(const RtLaunch *launch, const KernelProfile *profile,
+                            Prediction *prediction, ww_error *error);
 /* The atomic operations on global memory that the launch's threads asked for. */
 double totals_count_atomics(const KernelProfile *profile);
 void totals_add_copy(const double seconds[RUN_MAX_GPUS]);

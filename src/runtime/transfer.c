@@ -97,7 +97,6 @@ static Work transfer_work(RtApi api, ModelCopyKind kind, bool pinned, uint64_t b
     Work work = {
         .engine = kinds[kind].engine,
         .share = 1,
-        .call_seconds = rt_costs(api)->copy_call,
         .seconds = seconds[0],
         .is_traced = true,
         .record = {.span = {.bytes = bytes, .activity = kinds[kind].activity}},
@@ -105,6 +104,22 @@ static Work transfer_work(RtApi api, ModelCopyKind kind, bool pinned, uint64_t b
     work.record.copy.pageable = !pinned;
     work.record.copy.pinned_duration =
         rt_time(model_copy_seconds(&runtime.gpus[0], rt_gpu_api(api), kind, true, bytes));
+    return work;
+}
+
+Work work_migration(uint64_t bytes) {
+    double seconds[RUN_MAX_GPUS] = {0};
+    for (unsigned i = 0; i < runtime.gpu_count; i++) {
+        const GpuHostCosts *costs = &runtime.gpus[i].host[GPU_API_CUDA];
+        seconds[i] = costs->managed_latency + (double)bytes / costs->managed_upload;
+    }
+    totals_add_copy(seconds);
+    Work work = {.engine = ENGINE_UPLOAD,
+                 .share = 1,
+                 .seconds = seconds[0],
+                 .is_traced = true,
+                 .record = {.span = {.bytes = bytes, .activity = ACTIVITY_UPLOAD}}};
+    work.record.copy.pinned_duration = rt_time(seconds[0]);
     return work;
 }
 
@@ -131,15 +146,25 @@ static Work copy_work(const RtCopy *copy, RtApi api, RtDirection direction, bool
     return work;
 }
 
+static ww_status find_sides(const RtCopy *copy, Side *to, Side *from, ww_error *error) {
+    ww_status status = check_region(&copy->to, copy->extent, to, error);
+    return status == WW_OK ? check_region(&copy->from, copy->extent, from, error) : status;
+}
+
+ww_status work_check_copy(const RtCopy *copy, ww_error *error) {
+    return copy->time_only ? WW_OK : find_sides(copy, &(Side){0}, &(Side){0}, error);
+}
+
 ww_status work_copy(const RtCopy *copy, RtApi api, Work *work, ww_error *error) {
     if (copy->time_only) {
+        buffer_migrate(copy->to.pointer, volume(copy->extent),
+                       copy->direction == RT_COPY_TO_DEVICE);
         *work = copy_work(copy, api, copy->direction, copy->pinned);
         return WW_OK;
     }
     Side to, from;
-    ww_status status = check_region(&copy->to, copy->extent, &to, error);
-    if (status != WW_OK ||
-        (status = check_region(&copy->from, copy->extent, &from, error)) != WW_OK)
+    ww_status status = find_sides(copy, &to, &from, error);
+    if (status != WW_OK)
         return status;
     RtDirection direction = copy->direction ? copy->direction : infer_direction(to, from);
     bool uploads = direction == RT_COPY_TO_DEVICE;
@@ -161,12 +186,15 @@ static void fill_row(char *row, uint64_t size, const RtFill *fill) {
         memcpy(row + done, row, MIN(done, size - done));
 }
 
-ww_status work_fill(const RtFill *fill, RtApi api, Work *work, ww_error *error) {
+ww_status work_check_fill(const RtFill *fill, ww_error *error) {
     if (fill->pattern_bytes == 0 || fill->pattern_bytes > RT_MAX_PATTERN_BYTES ||
         fill->extent[0] % fill->pattern_bytes != 0)
         return error_set(error, WW_ERROR_ARGUMENT, "a row is not a whole number of patterns");
-    Side side;
-    ww_status status = check_region(&fill->to, fill->extent, &side, error);
+    return check_region(&fill->to, fill->extent, &(Side){0}, error);
+}
+
+ww_status work_fill(const RtFill *fill, RtApi api, Work *work, ww_error *error) {
+    ww_status status = work_check_fill(fill, error);
     if (status != WW_OK)
         return status;
     for (uint64_t slice = 0; fill->extent[0] && slice < fill->extent[2]; slice++)

@@ -1,5 +1,6 @@
 ww_add_test(cuda_image SOURCES test_image.c LIBS ww_cuda_image)
 ww_add_test(cuda_driver SOURCES test_driver.c LIBS cuda-driver Threads::Threads)
+ww_add_test(cuda_backlog SOURCES test_backlog.c LIBS cuda-driver Threads::Threads)
 ww_add_pytest(cuda_abi test_abi.py)
 ww_add_pytest(cuda_builds test_builds.py)
 ww_add_pytest(cuda_programs test_programs.py)

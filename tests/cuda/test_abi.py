@@ -103,7 +103,7 @@ def test_types_constants_and_parameters(major, tmp_path):
     theirs = output(NVCC, "-E", tmp_path / "theirs.cpp")
     declared = set(re.findall(r"\b(cu\w+)\(", theirs))
     ours = definitions(major)
-    forwards = re.findall(r"^FORWARD\((\w+), (\w+)\)", preprocess_forwards(major), re.M)
+    forwards = re.findall(r"^(?:FORWARD|QUERY)\((\w+),\s+(\w+)\)", preprocess_forwards(major), re.M)
     calls = {name: name for name in ours} | dict(forwards)
     calls = {name: target for name, target in calls.items() if name in declared and target in ours}
     assert len(calls) > 200 and len(constants(header)) > 200

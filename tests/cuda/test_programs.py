@@ -30,12 +30,18 @@ def recorded(name):
     return (HERE / "h100" / f"{name}.txt").read_text().splitlines()
 
 
-@pytest.mark.parametrize("name", ["runtime_api", "driver_api"])
+@pytest.mark.parametrize("name", ["runtime_api", "driver_api", "fine_print", "graphs"])
 def test_api_answers_as_an_h100_does(program, name):
     expected = recorded(name)
     if major_version() == 12:  # as recorded with its runtime: impossible shapes have their own code
         expected = [re.sub(r"^(fill<<<.*): 1$", r"\1: 9", line) for line in expected]
     assert warpwise("run", "--", program(name)).stdout.splitlines() == expected
+
+
+@pytest.mark.parametrize("options", [["--threads", "3"], ["--races"]])
+def test_work_waits_for_the_host_as_on_an_h100(program, options):
+    result = warpwise("run", *options, "--", program("waiting"))
+    assert result.stdout.splitlines() == recorded("waiting")
 
 
 @pytest.mark.parametrize(
@@ -84,9 +90,9 @@ def test_faults_name_their_line(program, tmp_path, case, kind, error):
 
 
 def test_what_is_left_out_is_refused_by_name_when_used(program):
-    result = warpwise("run", "--", program("faults", 90), "graph")
+    result = warpwise("run", "--", program("faults", 90), "export")
     assert result.stdout == "cudaErrorNotSupported\n"
-    assert result.stderr.count("cudaGraphCreate is not supported") == 1
+    assert result.stderr.count("cudaIpcGetMemHandle is not supported") == 1
     assert "not supported" not in warpwise("run", "--", program("faults", 90), "none").stderr
 
 

@@ -50,6 +50,13 @@ typedef struct {
     int reserved[22];
 } cudaFuncAttributes;
 
+typedef struct {
+    const void *func;
+    dim3 gridDim, blockDim;
+    unsigned sharedMemBytes;
+    void **kernelParams, **extra;
+} cudaKernelNodeParams;
+
 enum { cudaMemoryTypeManaged = 3 }; /* the others are the driver's */
 
 /* The part that CUDA 12 and 13 share. */

@@ -3,16 +3,27 @@
 
 static _Thread_local int last_error;
 
+int call_primary_context(Context **context) {
+    static Context *_Atomic primary;
+    TRY(cuInit(0));
+    if ((*context = primary))
+        return cudaSuccess;
+    TRY(cuDevicePrimaryCtxRetain(context, 0));
+    primary = *context;
+    return cudaSuccess;
+}
+
 int call_begin(void) {
     Context *context;
     if (cuCtxGetCurrent(&context) == CUDA_SUCCESS && context)
         return cudaSuccess;
-    TRY(cuInit(0));
-    TRY(cuDevicePrimaryCtxRetain(&context, 0));
+    TRY(call_primary_context(&context));
     return cuCtxSetCurrent(context);
 }
 
 int call_end(int result) {
+    if (result == cudaErrorContextIsDestroyed)
+        result = cudaErrorDeviceUninitialized;
     if (result && result != cudaErrorNotReady)
         last_error = result;
     return result;

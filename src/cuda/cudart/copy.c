@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     bool is_async;
     Stream *stream;
+    CUDA_MEMCPY3D *described; /* if set, it does not run, but is written here */
 } Order;
 
 static Place rows_at(const void *pointer, size_t pitch) {
@@ -57,6 +58,8 @@ static int copy(Place to, Place from, cudaExtent extent, int kind, Order order) 
         .Height = extent.height,
         .Depth = extent.depth,
     };
+    if (order.described)
+        return ANSWER(order.described, request);
     return order.is_async ? cuMemcpy3DAsync_v2(&request, order.stream) : cuMemcpy3D_v2(&request);
 }
 
@@ -84,6 +87,11 @@ static int copy_volume(const cudaMemcpy3DParms *request, Order order) {
     size_t texel_bytes = 1;
     if (to.array || from.array)
         TRY(array_texel_bytes(to.array ? to.array : from.array, &texel_bytes));
+    size_t source_bytes = texel_bytes;
+    if (from.array)
+        TRY(array_texel_bytes(from.array, &source_bytes));
+    if (source_bytes != texel_bytes)
+        return cudaErrorInvalidValue;
     to.at.x *= to.array ? texel_bytes : 1;
     from.at.x *= from.array ? texel_bytes : 1;
     extent.width *= texel_bytes;
@@ -103,6 +111,21 @@ static int copy_symbol(const void *symbol, size_t offset, void *other, size_t by
     char *part = (char *)variable + offset;
     return direction == cudaMemcpyHostToDevice ? copy_bytes(part, other, bytes, kind, order)
                                                : copy_bytes(other, part, bytes, kind, order);
+}
+
+int copy_describe_volume(const cudaMemcpy3DParms *request, CUDA_MEMCPY3D *described) {
+    return copy_volume(request, (Order){.described = described});
+}
+
+int copy_describe_bytes(void *to, const void *from, size_t bytes, int kind,
+                        CUDA_MEMCPY3D *described) {
+    return copy_bytes(to, from, bytes, kind, (Order){.described = described});
+}
+
+int copy_describe_symbol(const void *symbol, size_t offset, const void *other, size_t bytes,
+                         int kind, int direction, CUDA_MEMCPY3D *described) {
+    return copy_symbol(symbol, offset, (void *)other, bytes, kind, direction,
+                       (Order){.described = described});
 }
 
 /* A run of bytes, which goes on in the array's next row. */
@@ -134,7 +157,7 @@ static int copy_run(Place texels, const char *memory, size_t bytes, int kind, bo
         RUNTIME_CALL(work);                                                                        \
     }                                                                                              \
     CUDA_API name##Async(__VA_ARGS__, Stream *stream) {                                            \
-        Order order = {true, stream};                                                              \
+        Order order = {true, stream, NULL};                                                        \
         RUNTIME_CALL(work);                                                                        \
     }
 

@@ -1,19 +1,37 @@
 /* Choosing, describing and resetting the device; and streams and events with default flags. */
 #include "cuda/cudart/call.h"
 
-enum { RUNTIME_VERSION = CUDA_MAJOR == 12 ? 12090 : 13000 };
+enum { RUNTIME_VERSION = CUDA_MAJOR == 12 ? 12090 : 13000, FLAGS_ARE_VALID = 1 };
 
 CUDA_API cudaRuntimeGetVersion(int *version) { return call_end(ANSWER(version, RUNTIME_VERSION)); }
 
-CUDA_API cudaSetDevice(int device) { RUNTIME_CALL(device_check(device)); }
+static int make_current(int device) {
+    Context *primary;
+    TRY(device_check(device));
+    TRY(call_primary_context(&primary));
+    return cuCtxSetCurrent(primary);
+}
+
+CUDA_API cudaSetDevice(int device) { RUNTIME_QUERY(make_current(device)); }
+CUDA_API cudaGetDevice(int *device) { RUNTIME_QUERY(ANSWER(device, 0)); }
+
+static int check_devices(const int *devices, int count) {
+    if (count < 0 || (count && !devices))
+        return cudaErrorInvalidValue;
+    return count > 1 ? cudaErrorInvalidDevice : count ? device_check(*devices) : cudaSuccess;
+}
+
+CUDA_API cudaSetValidDevices(int *devices, int count) {
+    RUNTIME_QUERY(check_devices(devices, count));
+}
 
 CUDA_API cudaInitDevice(int device, unsigned flags, unsigned flags_are_valid) {
-    RUNTIME_CALL(flags_are_valid ? cuDevicePrimaryCtxSetFlags_v2(device, flags)
-                                 : device_check(device));
+    RUNTIME_QUERY(flags_are_valid & FLAGS_ARE_VALID ? cuDevicePrimaryCtxSetFlags_v2(device, flags)
+                                                    : device_check(device));
 }
 
 CUDA_API cudaChooseDevice(int *device, const cudaDeviceProp *wanted) {
-    RUNTIME_CALL(wanted ? ANSWER(device, 0) : cudaErrorInvalidValue);
+    RUNTIME_QUERY(wanted ? ANSWER(device, 0) : cudaErrorInvalidValue);
 }
 
 /* The one device has no peer. */
@@ -25,9 +43,14 @@ CUDA_API cudaDeviceDisablePeerAccess(int peer) {
     RUNTIME_CALL(peer ? cudaErrorInvalidDevice : cudaErrorPeerAccessNotEnabled);
 }
 
+static bool is_in_primary_context(void) {
+    Context *current, *primary;
+    return !cuCtxGetCurrent(&current) && !call_primary_context(&primary) && current == primary;
+}
+
 static int get_flags(unsigned *flags) {
     TRY(cuCtxGetFlags(flags));
-    return ANSWER(flags, *flags | CU_CTX_MAP_HOST);
+    return ANSWER(flags, *flags | (is_in_primary_context() ? CU_CTX_MAP_HOST : 0));
 }
 
 CUDA_API cudaGetDeviceFlags(unsigned *flags) { RUNTIME_CALL(get_flags(flags)); }
@@ -51,7 +74,10 @@ static int get_properties(cudaDeviceProp *properties, int device) {
     return cuDeviceTotalMem_v2(&properties->totalGlobalMem, device);
 }
 
+/* A context that the program made itself is the program's to destroy. */
 static int reset(void) {
+    if (!is_in_primary_context())
+        return cudaSuccess;
     registry_reset();
     return cuDevicePrimaryCtxReset_v2(0);
 }
@@ -62,22 +88,22 @@ CUDA_API cudaDeviceReset(void) { RUNTIME_CALL(reset()); }
 CUDA_API cudaThreadExit(void) { RUNTIME_CALL(reset()); }
 
 CUDA_API cudaGetDeviceProperties_v2(cudaDeviceProp *properties, int device) {
-    RUNTIME_CALL(get_properties(properties, device));
+    RUNTIME_QUERY(get_properties(properties, device));
 }
 #endif
 
 CUDA_API cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
-    RUNTIME_CALL(get_properties(properties, device));
+    RUNTIME_QUERY(get_properties(properties, device));
 }
 
 CUDA_API cudaGetDriverEntryPointByVersion(const char *name, void **address, unsigned version,
                                           unsigned long long flags, int *found) {
-    RUNTIME_CALL(cuGetProcAddress_v2(name, address, version, flags, found));
+    RUNTIME_QUERY(cuGetProcAddress_v2(name, address, version, flags, found));
 }
 
 CUDA_API cudaGetDriverEntryPoint(const char *name, void **address, unsigned long long flags,
                                  int *found) {
-    RUNTIME_CALL(cuGetProcAddress_v2(name, address, CUDA_MAJOR * 1000, flags, found));
+    RUNTIME_QUERY(cuGetProcAddress_v2(name, address, RUNTIME_VERSION, flags, found));
 }
 
 CUDA_API cudaStreamCreate(Stream **stream) { RUNTIME_CALL(cuStreamCreate(stream, 0)); }

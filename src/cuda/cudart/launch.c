@@ -127,8 +127,8 @@ CUDA_API cudaFuncSetCacheConfig(const void *function, int preference) {
     KERNEL_CALL(cuFuncSetCacheConfig(kernel, preference));
 }
 
-CUDA_API cudaFuncSetSharedMemConfig(const void *function, int preference) {
-    KERNEL_CALL(cuFuncSetCacheConfig(kernel, preference));
+CUDA_API cudaFuncSetSharedMemConfig(const void *function, int bank_width) {
+    KERNEL_CALL(cuFuncSetSharedMemConfig(kernel, bank_width));
 }
 
 CUDA_API cudaFuncGetName(const char **name, const void *function) {
@@ -154,8 +154,9 @@ CUDA_API cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *
 
 CUDA_API cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *function,
                                                                 int threads, size_t shared_bytes,
-                                                                UNUSED unsigned flags) {
-    KERNEL_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes));
+                                                                unsigned flags) {
+    KERNEL_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads,
+                                                                     shared_bytes, flags));
 }
 
 CUDA_API cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *function, int blocks,

@@ -49,14 +49,21 @@ CUDA_API cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size
     RUNTIME_CALL(cuMemsetD2D8Async(to, pitch, value, width, height, stream));
 }
 
-static int fill_volume(cudaPitchedPtr volume, int value, cudaExtent extent, Stream *stream) {
+static int fill_rows(void *to, size_t pitch, int value, size_t width, size_t rows,
+                     Stream *const *stream) {
+    return stream ? cuMemsetD2D8Async(to, pitch, value, width, rows, *stream)
+                  : cuMemsetD2D8_v2(to, pitch, value, width, rows);
+}
+
+/* Without a stream it is the plain call. */
+static int fill_volume(cudaPitchedPtr volume, int value, cudaExtent extent, Stream *const *stream) {
     /* Whole slices follow each other as more rows. */
     if (extent.height == volume.ysize)
-        return cuMemsetD2D8Async(volume.ptr, volume.pitch, value, extent.width,
-                                 extent.height * extent.depth, stream);
+        return fill_rows(volume.ptr, volume.pitch, value, extent.width,
+                         extent.height * extent.depth, stream);
     for (size_t z = 0; z < extent.depth && extent.width && extent.height; z++)
-        TRY(cuMemsetD2D8Async((char *)volume.ptr + z * volume.ysize * volume.pitch, volume.pitch,
-                              value, extent.width, extent.height, stream));
+        TRY(fill_rows((char *)volume.ptr + z * volume.ysize * volume.pitch, volume.pitch, value,
+                      extent.width, extent.height, stream));
     return cudaSuccess;
 }
 
@@ -65,7 +72,7 @@ CUDA_API cudaMemset3D(cudaPitchedPtr volume, int value, cudaExtent extent) {
 }
 
 CUDA_API cudaMemset3DAsync(cudaPitchedPtr volume, int value, cudaExtent extent, Stream *stream) {
-    RUNTIME_CALL(fill_volume(volume, value, extent, stream));
+    RUNTIME_CALL(fill_volume(volume, value, extent, &stream));
 }
 
 static int describe_pointer(cudaPointerAttributes *found, const void *pointer) {

@@ -62,7 +62,7 @@ static int load(Binary *binary) {
 
 static void unload(Binary *binary) {
     if (binary->library)
-        cuModuleUnload(binary->library);
+        cuLibraryUnload(binary->library);
     binary->library = NULL;
     for (Symbol *symbol = binary->symbols; symbol; symbol = symbol->next)
         symbol->kernel = NULL;
@@ -151,6 +151,18 @@ int registry_kernel(const void *function, RtKernel **kernel) {
         symbol ? resolve_kernel(symbol, kernel) : cuKernelGetFunction(kernel, (RtKernel *)function);
     pthread_mutex_unlock(&lock);
     return result;
+}
+
+const void *registry_stub(RtKernel *kernel) {
+    const void *stub = kernel;
+    pthread_mutex_lock(&lock);
+    Binary *binary;
+    LIST_FOREACH(binary, &binaries, others) {
+        for (const Symbol *symbol = binary->symbols; symbol; symbol = symbol->next)
+            stub = symbol->kernel == kernel ? symbol->host : stub;
+    }
+    pthread_mutex_unlock(&lock);
+    return stub;
 }
 
 /* The host names a managed variable by its real address. */

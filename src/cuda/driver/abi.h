@@ -9,8 +9,11 @@
 typedef struct Array Array;
 typedef struct Context Context;
 typedef struct Event Event;
+typedef struct Executable Executable;
+typedef struct Graph Graph;
 typedef struct Link Link;
 typedef struct Module Module;
+typedef struct Node Node;
 typedef struct Pool Pool;
 typedef struct RtKernel RtKernel;
 typedef struct Stream Stream;
@@ -30,7 +33,7 @@ enum {
 };
 
 enum { CUDA_VERSION = 13000 };
-enum { CU_CTX_MAP_HOST = 8, CU_CTX_FLAGS_MASK = 0xff };
+enum { CU_CTX_SCHED_MASK = 7, CU_CTX_MAP_HOST = 8, CU_CTX_FLAGS_MASK = 0xff };
 enum {
     CU_LIMIT_STACK_SIZE,
     CU_LIMIT_PRINTF_FIFO_SIZE,
@@ -46,15 +49,24 @@ enum { CU_MODULE_LAZY_LOADING = 2 };
 enum { CU_STREAM_LEGACY = 1, CU_STREAM_PER_THREAD = 2 }; /* as handles */
 enum { CU_STREAM_NON_BLOCKING = 1 };
 enum { CU_EVENT_BLOCKING_SYNC = 1, CU_EVENT_DISABLE_TIMING = 2, CU_EVENT_INTERPROCESS = 4 };
-enum { CU_STREAM_CAPTURE_STATUS_NONE };
+enum { CU_EVENT_RECORD_EXTERNAL = 1 };
+enum {
+    CU_STREAM_WAIT_VALUE_GEQ,
+    CU_STREAM_WAIT_VALUE_EQ,
+    CU_STREAM_WAIT_VALUE_AND,
+    CU_STREAM_WAIT_VALUE_NOR,
+};
+enum { CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER = 1 };
+enum { CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE = 1 };
 
 enum { CU_MEMORYTYPE_HOST = 1, CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_UNIFIED };
-enum { CU_MEM_ATTACH_GLOBAL = 1, CU_MEM_ATTACH_HOST = 2 };
+enum { CU_MEM_ATTACH_GLOBAL = 1, CU_MEM_ATTACH_HOST = 2, CU_MEM_ATTACH_SINGLE = 4 };
 enum {
     CU_MEMHOSTALLOC_PORTABLE = 1,
     CU_MEMHOSTALLOC_DEVICEMAP = 2,
     CU_MEMHOSTALLOC_WRITECOMBINED = 4,
 };
+enum { CU_MEM_ALLOCATION_TYPE_PINNED = 1 };
 enum { CU_MEM_LOCATION_TYPE_DEVICE = 1, CU_DEVICE_CPU = -1 };
 enum {
     CU_MEM_ADVISE_SET_READ_MOSTLY = 1,
@@ -67,12 +79,19 @@ enum {
     CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
     CU_POINTER_ATTRIBUTE_DEVICE_POINTER = 3,
     CU_POINTER_ATTRIBUTE_HOST_POINTER = 4,
+    CU_POINTER_ATTRIBUTE_SYNC_MEMOPS = 6,
     CU_POINTER_ATTRIBUTE_BUFFER_ID = 7,
     CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+    CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE = 10,
     CU_POINTER_ATTRIBUTE_RANGE_START_ADDR = 11,
     CU_POINTER_ATTRIBUTE_RANGE_SIZE = 12,
+    CU_POINTER_ATTRIBUTE_MAPPED = 13,
+    CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE = 15,
+    CU_POINTER_ATTRIBUTE_ACCESS_FLAGS = 16,
+    CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE = 17,
 };
+enum { CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3 };
 enum {
     CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES = 1,
     CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC,
@@ -91,7 +110,9 @@ typedef struct {
 typedef struct {
     int allocType, handleTypes;
     CUmemLocation location;
-    unsigned char reserved[72];
+    void *win32SecurityAttributes;
+    size_t maxSize;
+    unsigned char reserved[56];
 } CUmemPoolProps;
 
 typedef struct {
@@ -148,23 +169,30 @@ enum {
     CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,
 };
 enum {
+    CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW = 1,
     CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
+    CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY = 3,
     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT = 7,
+    CU_LAUNCH_ATTRIBUTE_PRIORITY = 8,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP = 9,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN = 10,
     CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT = 12,
 };
 
+typedef union {
+    int cooperative, priority, syncPolicy;
+    unsigned clusterDim[3];
+    struct {
+        Event *event;
+        int flags, triggerAtBlockStart;
+    } programmaticEvent; /* a launch completion event starts alike */
+    char pad[64];
+} CUlaunchAttributeValue;
+
 typedef struct {
     int id;
-    union {
-        int cooperative;
-        unsigned clusterDim[3];
-        struct {
-            Event *event;
-            int flags, triggerAtBlockStart;
-        } programmaticEvent; /* a launch completion event starts alike */
-        char pad[64];
-    } value;
+    CUlaunchAttributeValue value;
 } CUlaunchAttribute;
 
 typedef struct {
@@ -246,5 +274,81 @@ enum { CU_GET_PROC_ADDRESS_SUCCESS, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND };
 typedef void (*CUhostFn)(void *data);
 typedef void (*CUstreamCallback)(Stream *stream, int status, void *data);
 typedef size_t (*CUoccupancyB2DSize)(int threads);
+
+enum {
+    CU_STREAM_CAPTURE_STATUS_NONE,
+    CU_STREAM_CAPTURE_STATUS_ACTIVE,
+    CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+};
+enum { CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_RELAXED = 2 };
+enum { CU_STREAM_SET_CAPTURE_DEPENDENCIES = 1 };
+enum {
+    CU_GRAPH_NODE_TYPE_KERNEL,
+    CU_GRAPH_NODE_TYPE_MEMCPY,
+    CU_GRAPH_NODE_TYPE_MEMSET,
+    CU_GRAPH_NODE_TYPE_HOST,
+    CU_GRAPH_NODE_TYPE_GRAPH,
+    CU_GRAPH_NODE_TYPE_EMPTY,
+    CU_GRAPH_NODE_TYPE_WAIT_EVENT,
+    CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+    CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10,
+    CU_GRAPH_NODE_TYPE_MEM_FREE,
+    CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+};
+enum {
+    CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1,
+    CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD = 2,
+    CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4,
+    CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY = 8,
+};
+enum { CUDA_GRAPH_INSTANTIATE_SUCCESS, CUDA_GRAPH_INSTANTIATE_ERROR };
+enum {
+    CU_GRAPH_EXEC_UPDATE_ERROR = 1,
+    CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED,
+    CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED,
+};
+
+typedef struct {
+    unsigned char from_port, to_port, type, reserved[5];
+} CUgraphEdgeData;
+
+typedef struct {
+    RtKernel *func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+    RtKernel *kern;
+    Context *ctx;
+} CUDA_KERNEL_NODE_PARAMS;
+
+typedef struct {
+    void *dst;
+    size_t pitch;
+    unsigned value, elementSize;
+    size_t width, height;
+} CUDA_MEMSET_NODE_PARAMS;
+
+typedef struct {
+    CUhostFn fn;
+    void *userData;
+} CUDA_HOST_NODE_PARAMS;
+
+typedef struct {
+    CUmemPoolProps poolProps;
+    const void *accessDescs;
+    size_t accessDescCount, bytesize;
+    void *dptr;
+} CUDA_MEM_ALLOC_NODE_PARAMS;
+
+typedef struct {
+    uint64_t flags;
+    Stream *hUploadStream;
+    Node *hErrNode_out;
+    int result_out;
+} CUDA_GRAPH_INSTANTIATE_PARAMS;
+
+typedef struct {
+    int result;
+    Node *errorNode, *errorFromNode;
+} CUgraphExecUpdateResultInfo;
 
 #endif

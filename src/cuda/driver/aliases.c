@@ -23,6 +23,10 @@ ALIAS(cuLinkAddFile, cuLinkAddFile_v2)
 ALIAS(cuLinkCreate, cuLinkCreate_v2)
 ALIAS(cuMemHostRegister, cuMemHostRegister_v2)
 ALIAS(cuStreamDestroy, cuStreamDestroy_v2)
+ALIAS(cuStreamWaitValue32, cuStreamWaitValue32_v2)
+ALIAS(cuStreamWaitValue64, cuStreamWaitValue64_v2)
+ALIAS(cuStreamWriteValue32, cuStreamWriteValue32_v2)
+ALIAS(cuStreamWriteValue64, cuStreamWriteValue64_v2)
 
 /* A library is a module, and its kernels are functions. */
 ALIAS(cuKernelGetAttribute, cuFuncGetAttribute)
@@ -34,20 +38,9 @@ ALIAS(cuLibraryEnumerateKernels, cuModuleEnumerateFunctions)
 ALIAS(cuLibraryGetGlobal, cuModuleGetGlobal_v2)
 ALIAS(cuLibraryGetKernel, cuModuleGetFunction)
 ALIAS(cuLibraryGetKernelCount, cuModuleGetFunctionCount)
-ALIAS(cuLibraryGetManaged, cuModuleGetGlobal_v2)
-ALIAS(cuLibraryUnload, cuModuleUnload)
 
-/* The further results of these mean something only during a capture. */
-ALIAS(cuStreamGetCaptureInfo, cuStreamIsCapturing)
-ALIAS(cuStreamGetCaptureInfo_v2, cuStreamIsCapturing)
-ALIAS(cuStreamGetCaptureInfo_v3, cuStreamIsCapturing)
-
-ALIAS(cuEventRecordWithFlags, cuEventRecord)
-ALIAS(cuFuncSetSharedMemConfig, cuFuncSetCacheConfig)
 ALIAS(cuMemcpy2DUnaligned_v2, cuMemcpy2D_v2)
 ALIAS(cuModuleLoadFatBinary, cuModuleLoadData)
-ALIAS(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-      cuOccupancyMaxActiveBlocksPerMultiprocessor)
 ALIAS(cuOccupancyMaxPotentialBlockSizeWithFlags, cuOccupancyMaxPotentialBlockSize)
 ALIAS(cuSurfObjectDestroy, cuTexObjectDestroy)
 ALIAS(cuSurfObjectGetResourceDesc, cuTexObjectGetResourceDesc)

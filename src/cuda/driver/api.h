@@ -22,6 +22,7 @@ CUDA_API cuGetProcAddress_v2(const char *name, void **address, int version, uint
                              int *found);
 
 CUDA_API cuDevicePrimaryCtxRetain(Context **context, int device);
+CUDA_API cuDevicePrimaryCtxRelease_v2(int device);
 CUDA_API cuDevicePrimaryCtxReset_v2(int device);
 CUDA_API cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags);
 CUDA_API cuCtxGetCurrent(Context **context);
@@ -47,7 +48,7 @@ CUDA_API cuEventRecord(Event *handle, Stream *stream);
 CUDA_API cuLibraryLoadData(Module **library, const void *data, const int *options, void **values,
                            unsigned count, const int *library_options, void **library_values,
                            unsigned library_count);
-CUDA_API cuModuleUnload(Module *module);
+CUDA_API cuLibraryUnload(Module *library);
 CUDA_API cuModuleGetFunction(RtKernel **kernel, Module *module, const char *name);
 CUDA_API cuModuleGetGlobal_v2(void **pointer, size_t *bytes, Module *module, const char *name);
 CUDA_API cuFuncGetAttribute(int *value, int attribute, RtKernel *kernel);
@@ -58,10 +59,27 @@ CUDA_API cuFuncSetAttribute(RtKernel *kernel, int attribute, int value);
 CUDA_API cuFuncSetCacheConfig(RtKernel *kernel, int preference);
 CUDA_API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, RtKernel *kernel, int threads,
                                                      size_t shared_bytes);
+CUDA_API cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, RtKernel *kernel,
+                                                              int threads, size_t shared_bytes,
+                                                              unsigned flags);
+CUDA_API cuFuncSetSharedMemConfig(RtKernel *kernel, int bank_width);
 CUDA_API cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, RtKernel *kernel, int blocks,
                                                  int threads);
 CUDA_API cuLaunchKernelEx(const CUlaunchConfig *config, RtKernel *kernel, void **arguments,
                           void **extra);
+
+CUDA_API cuGraphAddKernelNode_v2(Node **node, Graph *graph, Node *const *dependencies, size_t count,
+                                 const CUDA_KERNEL_NODE_PARAMS *parameters);
+CUDA_API cuGraphKernelNodeGetParams_v2(Node *node, CUDA_KERNEL_NODE_PARAMS *parameters);
+CUDA_API cuGraphKernelNodeSetParams_v2(Node *node, const CUDA_KERNEL_NODE_PARAMS *parameters);
+CUDA_API cuGraphExecKernelNodeSetParams_v2(Executable *executable, Node *node,
+                                           const CUDA_KERNEL_NODE_PARAMS *parameters);
+CUDA_API cuGraphAddMemcpyNode(Node **node, Graph *graph, Node *const *dependencies, size_t count,
+                              const CUDA_MEMCPY3D *parameters);
+CUDA_API cuGraphMemcpyNodeGetParams(Node *node, CUDA_MEMCPY3D *parameters);
+CUDA_API cuGraphMemcpyNodeSetParams(Node *node, const CUDA_MEMCPY3D *parameters);
+CUDA_API cuGraphExecMemcpyNodeSetParams(Executable *executable, Node *node,
+                                        const CUDA_MEMCPY3D *parameters);
 
 CUDA_API cuArray3DCreate_v2(Array **handle, const CUDA_ARRAY3D_DESCRIPTOR *shape);
 CUDA_API cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *shape, Array *handle);

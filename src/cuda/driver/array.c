@@ -15,14 +15,27 @@ int array_channel_type(int format, unsigned channels, PtxType *type) {
     return ANSWER(type, CHANNEL_TYPES[format]);
 }
 
-static int check_extent(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
-    bool is_layered = shape->Flags & CUDA_ARRAY3D_LAYERED;
-    bool is_complete = shape->Width && (is_layered ? shape->Depth : shape->Height || !shape->Depth);
-    size_t longest = MAX(shape->Width, MAX(shape->Height, shape->Depth));
-    if (!is_complete ||
-        longest > (size_t)device_attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH))
-        return CUDA_ERROR_INVALID_VALUE;
-    return CUDA_SUCCESS;
+/* Each limit is a width's attribute, which those of the other sizes follow. */
+static bool fits(const size_t *sizes, unsigned count, int limits) {
+    for (unsigned i = 0; i < count; i++)
+        if (!sizes[i] || sizes[i] > (size_t)device_attribute(limits + (int)i))
+            return false;
+    return true;
+}
+
+static bool has_valid_extent(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+    const size_t sizes[] = {shape->Width, shape->Height, shape->Depth};
+    if (shape->Flags & CUDA_ARRAY3D_TEXTURE_GATHER)
+        return !shape->Depth && fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH);
+    if (shape->Flags & CUDA_ARRAY3D_LAYERED)
+        return shape->Height ? fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH)
+                             : fits((size_t[]){shape->Width, shape->Depth}, 2,
+                                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH);
+    if (shape->Depth)
+        return fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH) ||
+               fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE);
+    return shape->Height ? fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH)
+                         : fits(sizes, 1, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH);
 }
 
 static void release(void *array) { ww_rt_free(((Array *)array)->texels.pointer, NULL); }
@@ -36,7 +49,7 @@ CUDA_API cuArray3DCreate_v2(Array **handle, const CUDA_ARRAY3D_DESCRIPTOR *shape
         return ww_cuda_refuse("a cubemap, depth or sparse array");
     PtxType type = PTX_NONE;
     TRY(array_channel_type(shape->Format, shape->NumChannels, &type));
-    TRY(check_extent(shape));
+    TRY(has_valid_extent(shape) ? capture_check_unsafe_call() : CUDA_ERROR_INVALID_VALUE);
 
     Array *array = object_create(
         (Object){.kind = OBJECT_ARRAY, .owner = &context_current()->object, .release = release},
@@ -78,5 +91,6 @@ CUDA_API cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *shape, Array *handle) {
 
 CUDA_API cuArrayDestroy(Array *handle) {
     DRIVER_CALL(NEEDS_CONTEXT);
+    backlog_drain(context_current());
     return object_destroy_handle(OBJECT_ARRAY, handle);
 }

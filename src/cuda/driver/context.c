@@ -2,6 +2,7 @@
 #include "cuda/driver/core.h"
 
 enum { MAX_STACK_DEPTH = 64 };
+enum { THREAD_STACK_UNIT = 16, MAX_L2_FETCH_BYTES = 128 };
 
 static _Thread_local struct {
     Context *handles[MAX_STACK_DEPTH];
@@ -16,9 +17,19 @@ Context *context_current(void) {
     return stack.depth ? object_find(OBJECT_CONTEXT, stack.handles[stack.depth - 1]) : NULL;
 }
 
+bool context_is_lost(void) { return stack.depth && !context_current(); }
+
+int context_synchronize(void) {
+    backlog_drain(context_current());
+    return context_wait(ww_rt_queue_event(0));
+}
+
 int context_wait(RtEvent event) {
     Context *context = context_current();
+    if (!context) /* by another thread, while this one waited */
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     ww_rt_wait(&event);
+    pool_note_wait();
     context->fault_seen = context->fault;
     return context->fault;
 }
@@ -44,8 +55,13 @@ static int create(Context **handle) {
     return CUDA_SUCCESS;
 }
 
+/* They name at most one way to wait. */
+static bool are_valid(unsigned flags) {
+    return !(flags & ~CU_CTX_FLAGS_MASK) && __builtin_popcount(flags & CU_CTX_SCHED_MASK) <= 1;
+}
+
 static int set_flags(Context *context, unsigned flags) {
-    if (flags & ~CU_CTX_FLAGS_MASK)
+    if (!are_valid(flags))
         return CUDA_ERROR_INVALID_VALUE;
     context->flags = flags;
     return CUDA_SUCCESS;
@@ -67,12 +83,14 @@ CUDA_API cuDevicePrimaryCtxRetain(Context **context, int device) {
     TRY(find_primary(device));
     TRY(ANSWER(context, primary));
     primary_references++;
+    primary->is_active = true;
     return CUDA_SUCCESS;
 }
 
 CUDA_API cuDevicePrimaryCtxReset_v2(int device) {
     DRIVER_CALL(NEEDS_INIT);
     TRY(find_primary(device));
+    backlog_drain(primary);
     RtEvent all_work = ww_rt_queue_event(0);
     ww_rt_wait(&all_work);
     reset(primary);
@@ -100,7 +118,7 @@ CUDA_API cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
     DRIVER_CALL(NEEDS_INIT);
     TRY(find_primary(device));
     TRY(ANSWER(flags, primary->flags));
-    return ANSWER(active, primary_references > 0);
+    return ANSWER(active, primary->is_active);
 }
 
 CUDA_API cuCtxPushCurrent_v2(Context *context) {
@@ -133,13 +151,13 @@ CUDA_API cuCtxSetCurrent(Context *context) {
 
 CUDA_API cuCtxGetCurrent(Context **context) {
     DRIVER_CALL(NEEDS_INIT);
-    return ANSWER(context, context_current());
+    return ANSWER(context, stack.depth ? stack.handles[stack.depth - 1] : NULL);
 }
 
 CUDA_API cuCtxCreate_v2(Context **handle, unsigned flags, int device) {
     DRIVER_CALL(NEEDS_INIT);
     TRY(device_check(device));
-    if (!handle || flags & ~CU_CTX_FLAGS_MASK)
+    if (!handle || !are_valid(flags))
         return CUDA_ERROR_INVALID_VALUE;
     TRY(create(handle));
     (*handle)->flags = flags;
@@ -163,8 +181,9 @@ CUDA_API cuCtxDestroy_v2(Context *context) {
     DRIVER_CALL(NEEDS_INIT);
     if (context == primary || !object_find(OBJECT_CONTEXT, context))
         return context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
+    backlog_drain(context);
     stack.depth -= context == context_current();
-    object_destroy(&context->object);
+    TRY(object_destroy_handle(OBJECT_CONTEXT, context));
     if (!--other_contexts && !primary_references)
         ww_rt_reset_heap();
     return CUDA_SUCCESS;
@@ -192,7 +211,8 @@ CUDA_API cuCtxGetApiVersion(Context *context, unsigned *version) {
 
 CUDA_API cuCtxSynchronize(void) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    return context_wait(ww_rt_queue_event(0));
+    TRY(capture_check_context_wait());
+    return context_synchronize();
 }
 
 CUDA_API cuCtxSynchronize_v2(Context *context) {
@@ -220,13 +240,18 @@ static int check_limit(int limit) {
     return limit == CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_SUCCESS;
 }
 
-/* Only the heap's limit binds kernels here; the others are kept to be read back. */
+/* Only the limits of the heap and the stack bind kernels here; the others are kept to be read back.
+ */
 CUDA_API cuCtxSetLimit(int limit, size_t value) {
     DRIVER_CALL(NEEDS_CONTEXT);
     TRY(check_limit(limit));
     if (limit == CU_LIMIT_MALLOC_HEAP_SIZE && !ww_rt_set_heap_limit(value))
         return CUDA_ERROR_INVALID_VALUE;
-    context_current()->limits[limit] = value;
+    if ((limit == CU_LIMIT_STACK_SIZE && value > VM_MAX_LOCAL_BYTES) ||
+        (limit == CU_LIMIT_MAX_L2_FETCH_GRANULARITY && value > MAX_L2_FETCH_BYTES))
+        return CUDA_ERROR_INVALID_VALUE;
+    context_current()->limits[limit] =
+        limit == CU_LIMIT_STACK_SIZE ? round_up(value, THREAD_STACK_UNIT) : value;
     return CUDA_SUCCESS;
 }
 
@@ -235,6 +260,12 @@ CUDA_API cuCtxGetLimit(size_t *value, int limit) {
     TRY(check_limit(limit));
     return ANSWER(value, limit == CU_LIMIT_MALLOC_HEAP_SIZE ? ww_rt_heap_limit()
                                                             : context_current()->limits[limit]);
+}
+
+/* No line of the L2 cache persists, so none needs a reset. */
+CUDA_API cuCtxResetPersistingL2Cache(void) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return CUDA_SUCCESS;
 }
 
 CUDA_API cuCtxSetCacheConfig(int preference) {

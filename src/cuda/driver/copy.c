@@ -1,4 +1,5 @@
 /* Copies. Each kind is a special case of the three-dimensional one. */
+#include "cuda/driver/action.h"
 #include "cuda/driver/array.h"
 
 /* The driver takes this much pageable memory into its command buffer, and returns at once. */
@@ -31,7 +32,7 @@ static int find_memory_region(const CopyEnd *end, const uint64_t extent[3], RtRe
                          end->pitch, end->pitch * end->height};
     if (end->type < CU_MEMORYTYPE_HOST || end->type > CU_MEMORYTYPE_UNIFIED || !region->pointer ||
         (end->type == CU_MEMORYTYPE_DEVICE && !ww_rt_lookup(region->pointer, NULL)) ||
-        (extent[1] > 1 && !fits(end->x, extent[0], end->pitch)) ||
+        ((extent[1] > 1 || end->pitch) && !fits(end->x, extent[0], end->pitch)) ||
         (extent[2] > 1 && !fits(end->y, extent[1], end->height)))
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
@@ -45,32 +46,50 @@ static int find_region(CopyEnd end, const uint64_t extent[3], RtRegion *region) 
     return CUDA_SUCCESS;
 }
 
+bool copy_is_staged(const RtCopy *copy) {
+    return !copy->time_only && !ww_rt_lookup(copy->from.pointer, NULL) &&
+           copy->extent[0] * copy->extent[1] * copy->extent[2] <= INLINE_COPY_BYTES;
+}
+
+static bool is_on_host(bool is_known, RtMemoryKind kind) {
+    return !is_known || kind == RT_MEMORY_PINNED || kind == RT_MEMORY_REGISTERED;
+}
+
 /* The driver's own rules, which the names of the calls only roughly follow. */
 static bool host_must_wait(const RtCopy *copy, bool is_async) {
-    RtAllocation to, from;
-    if (!ww_rt_lookup(copy->to.pointer, &to))
+    RtAllocation to = {0}, from = {0};
+    bool knows_to = ww_rt_lookup(copy->to.pointer, &to),
+         knows_from = ww_rt_lookup(copy->from.pointer, &from);
+    if (!knows_to || (is_on_host(knows_to, to.kind) && is_on_host(knows_from, from.kind)))
         return true;
-    if (!ww_rt_lookup(copy->from.pointer, &from))
-        return !is_async || copy->extent[0] * copy->extent[1] * copy->extent[2] > INLINE_COPY_BYTES;
+    if (!knows_from)
+        return !is_async || !copy_is_staged(copy);
     return !is_async && (to.kind != RT_MEMORY_DEVICE || from.kind != RT_MEMORY_DEVICE);
 }
 
-static int copy_3d(const CUDA_MEMCPY3D *c, Stream *stream, bool is_async) {
-    if (!c)
+int action_copy(Action *action, const CUDA_MEMCPY3D *c) {
+    if (!c || !c->WidthInBytes || !c->Height || !c->Depth)
         return CUDA_ERROR_INVALID_VALUE;
-    if (!c->WidthInBytes || !c->Height || !c->Depth)
-        return CUDA_SUCCESS;
-    RtCommand command = {.kind = RT_COMMAND_COPY,
-                         .copy.extent = {c->WidthInBytes, c->Height, c->Depth}};
+    RtCopy copy = {.extent = {c->WidthInBytes, c->Height, c->Depth}};
     TRY(find_region((CopyEnd){c->srcMemoryType, c->srcHost, c->srcDevice, c->srcArray,
                               c->srcXInBytes, c->srcY, c->srcZ, c->srcPitch, c->srcHeight},
-                    command.copy.extent, &command.copy.from));
+                    copy.extent, &copy.from));
     TRY(find_region((CopyEnd){c->dstMemoryType, c->dstHost, c->dstDevice, c->dstArray,
                               c->dstXInBytes, c->dstY, c->dstZ, c->dstPitch, c->dstHeight},
-                    command.copy.extent, &command.copy.to));
-    RtEvent done;
-    TRY(stream_submit(stream, &command, &done));
-    return host_must_wait(&command.copy, is_async) ? context_wait(done) : CUDA_SUCCESS;
+                    copy.extent, &copy.to));
+    *action = (Action){.type = CU_GRAPH_NODE_TYPE_MEMCPY,
+                       .command = {.kind = RT_COMMAND_COPY, .copy = copy},
+                       .copy = *c};
+    return CUDA_SUCCESS;
+}
+
+static int copy_3d(const CUDA_MEMCPY3D *c, Stream *stream, bool is_async) {
+    if (c && (!c->WidthInBytes || !c->Height || !c->Depth))
+        return CUDA_SUCCESS;
+    Action action;
+    TRY(action_copy(&action, c));
+    return host_must_wait(&action.command.copy, is_async) ? stream_submit_and_wait(stream, &action)
+                                                          : stream_submit(stream, &action);
 }
 
 static int copy_2d(const CUDA_MEMCPY2D *c, Stream *stream, bool is_async) {
@@ -96,14 +115,25 @@ static int copy_2d(const CUDA_MEMCPY2D *c, Stream *stream, bool is_async) {
     return copy_3d(&copy, stream, is_async);
 }
 
-static int copy_1d(int to_type, void *to, int from_type, const void *from, size_t bytes,
-                   Stream *stream, bool is_async) {
-    CUDA_MEMCPY2D copy = {.srcMemoryType = from_type,
-                          .srcHost = from,
-                          .srcDevice = from,
-                          .dstMemoryType = to_type,
-                          .dstHost = to,
-                          .dstDevice = to,
+static CopyEnd in_memory(int type, const void *pointer) {
+    return (CopyEnd){.type = type, .host = pointer};
+}
+
+static CopyEnd in_row(const Array *array, size_t offset) {
+    return (CopyEnd){.type = CU_MEMORYTYPE_ARRAY, .array = array, .x = offset};
+}
+
+static int copy_1d(CopyEnd to, CopyEnd from, size_t bytes, Stream *stream, bool is_async) {
+    CUDA_MEMCPY2D copy = {.srcXInBytes = from.x,
+                          .srcMemoryType = from.type,
+                          .srcHost = from.host,
+                          .srcDevice = from.host,
+                          .srcArray = (Array *)from.array,
+                          .dstXInBytes = to.x,
+                          .dstMemoryType = to.type,
+                          .dstHost = (void *)to.host,
+                          .dstDevice = (void *)to.host,
+                          .dstArray = (Array *)to.array,
                           .WidthInBytes = bytes,
                           .Height = 1};
     return copy_2d(&copy, stream, is_async);
@@ -112,17 +142,48 @@ static int copy_1d(int to_type, void *to, int from_type, const void *from, size_
 #define LINEAR_COPY(name, async_name, from_type, to_type)                                          \
     CUDA_API name(void *to, const void *from, size_t bytes) {                                      \
         DRIVER_CALL(NEEDS_CONTEXT);                                                                \
-        return copy_1d(to_type, to, from_type, from, bytes, NULL, false);                          \
+        return copy_1d(in_memory(to_type, to), in_memory(from_type, from), bytes, NULL, false);    \
     }                                                                                              \
     CUDA_API async_name(void *to, const void *from, size_t bytes, Stream *stream) {                \
         DRIVER_CALL(NEEDS_CONTEXT);                                                                \
-        return copy_1d(to_type, to, from_type, from, bytes, stream, true);                         \
+        return copy_1d(in_memory(to_type, to), in_memory(from_type, from), bytes, stream, true);   \
     }
 
 LINEAR_COPY(cuMemcpy, cuMemcpyAsync, CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED)
 LINEAR_COPY(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE)
 LINEAR_COPY(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST)
 LINEAR_COPY(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE)
+
+CUDA_API cuMemcpyHtoA_v2(Array *to, size_t offset, const void *from, size_t bytes) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_row(to, offset), in_memory(CU_MEMORYTYPE_HOST, from), bytes, NULL, false);
+}
+
+CUDA_API cuMemcpyHtoAAsync_v2(Array *to, size_t offset, const void *from, size_t bytes,
+                              Stream *stream) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_row(to, offset), in_memory(CU_MEMORYTYPE_HOST, from), bytes, stream, true);
+}
+
+CUDA_API cuMemcpyDtoA_v2(Array *to, size_t offset, const void *from, size_t bytes) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_row(to, offset), in_memory(CU_MEMORYTYPE_DEVICE, from), bytes, NULL, false);
+}
+
+CUDA_API cuMemcpyAtoH_v2(void *to, Array *from, size_t offset, size_t bytes) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_memory(CU_MEMORYTYPE_HOST, to), in_row(from, offset), bytes, NULL, false);
+}
+
+CUDA_API cuMemcpyAtoHAsync_v2(void *to, Array *from, size_t offset, size_t bytes, Stream *stream) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_memory(CU_MEMORYTYPE_HOST, to), in_row(from, offset), bytes, stream, true);
+}
+
+CUDA_API cuMemcpyAtoD_v2(void *to, Array *from, size_t offset, size_t bytes) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    return copy_1d(in_memory(CU_MEMORYTYPE_DEVICE, to), in_row(from, offset), bytes, NULL, false);
+}
 
 CUDA_API cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
     DRIVER_CALL(NEEDS_CONTEXT);

@@ -1,11 +1,13 @@
 #include "cuda/driver/core.h"
 
-#include <pthread.h>
+#include "base/clock.h"
+
 #include <search.h>
 #include <stdlib.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned nesting; /* entry points call each other */
+static _Thread_local bool is_in_callback;
 static bool initialised;
 static void *objects; /* a search tree */
 static uint64_t last_id;
@@ -17,9 +19,14 @@ int driver_enter(CallNeeds needs) {
         return CUDA_ERROR_NOT_INITIALIZED;
     if (needs < NEEDS_CONTEXT)
         return CUDA_SUCCESS;
-    const Context *context = context_current();
+    if (is_in_callback) {
+        ww_rt_warn("a callback or host function may not call CUDA");
+        return CUDA_ERROR_NOT_PERMITTED;
+    }
+    Context *context = context_current();
     if (!context)
-        return CUDA_ERROR_INVALID_CONTEXT;
+        return context_is_lost() ? CUDA_ERROR_CONTEXT_IS_DESTROYED : CUDA_ERROR_INVALID_CONTEXT;
+    context->is_active = true;
     return context->fault_seen ? context->fault : CUDA_SUCCESS;
 }
 
@@ -28,13 +35,22 @@ void driver_leave(UNUSED const int *refusal) {
         pthread_mutex_unlock(&lock);
 }
 
-int driver_suspend(void) {
-    driver_leave(NULL);
-    return ww_rt_suspend();
+void driver_wait(pthread_cond_t *condition, double seconds) {
+    double deadline = clock_real_seconds() + seconds;
+    struct timespec time = {(time_t)deadline, (long)((deadline - (double)(time_t)deadline) * 1e9)};
+    if (seconds > 0)
+        pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &time);
+    else
+        pthread_cond_wait(condition, &lock);
 }
 
-void driver_resume(int depth) {
-    ww_rt_resume(depth);
+void driver_begin_callback(void) {
+    driver_leave(NULL);
+    is_in_callback = true;
+}
+
+void driver_end_callback(void) {
+    is_in_callback = false;
     driver_enter(NEEDS_NOTHING);
 }
 
@@ -67,6 +83,11 @@ static int compare_objects(const void *left, const void *right) {
 
 void object_renumber(Object *object) { object->id = ++last_id; }
 
+void object_adopt(Object *owner, Object *orphan) {
+    orphan->owner = owner;
+    LIST_INSERT_HEAD(&owner->owned, orphan, siblings);
+}
+
 void *object_create(Object header, size_t size) {
     Object *object = calloc(1, size);
     if (!object)
@@ -79,7 +100,7 @@ void *object_create(Object header, size_t size) {
         return NULL;
     }
     if (object->owner)
-        LIST_INSERT_HEAD(&object->owner->owned, object, siblings);
+        object_adopt(object->owner, object);
     return object;
 }
 

@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "cuda/driver/api.h"
 
+#include <pthread.h>
 #include <sys/queue.h>
 
 enum { TEXTURE_ALIGNMENT = 512, TEXTURE_PITCH_ALIGNMENT = 32 };
@@ -14,9 +15,12 @@ typedef enum {
     OBJECT_ARRAY,
     OBJECT_CONTEXT,
     OBJECT_EVENT,
+    OBJECT_EXECUTABLE,
     OBJECT_FUNCTION,
+    OBJECT_GRAPH,
     OBJECT_LINK,
     OBJECT_MODULE,
+    OBJECT_NODE,
     OBJECT_POOL,
     OBJECT_STREAM,
     OBJECT_TEXTURE,
@@ -37,6 +41,7 @@ typedef struct Object {
 /* A zeroed object of `size` bytes that starts with `header`; NULL when memory runs out. */
 void *object_create(Object header, size_t size);
 void *object_find(ObjectKind kind, const void *handle);
+void object_adopt(Object *owner, Object *orphan);
 void object_renumber(Object *object); /* gives it an id that no object has had */
 void object_destroy(Object *object);
 void object_destroy_owned(Object *owner);
@@ -45,6 +50,7 @@ int object_destroy_handle(ObjectKind kind, const void *handle);
 
 struct Context {
     Object object;
+    bool is_active; /* retained or used, since its last reset */
     unsigned flags;
     int cache_preference;
     size_t limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1];
@@ -74,9 +80,11 @@ typedef enum { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT } CallNeeds;
 int driver_enter(CallNeeds needs);
 void driver_leave(const int *refusal);
 
-/* Bracket a call back into the program, which runs without the lock and on the program's time. */
-int driver_suspend(void);
-void driver_resume(int depth);
+/* Lets go of the lock until the condition is signalled, or for that many real seconds unless 0. */
+void driver_wait(pthread_cond_t *condition, double seconds);
+/* Bracket a call back into the program, which runs without the lock and may not use a context. */
+void driver_begin_callback(void);
+void driver_end_callback(void);
 
 /* The error code for a failure of the runtime. */
 int driver_result(ww_status status);
@@ -87,21 +95,50 @@ unsigned device_architecture(void); /* 90 for sm_90 */
 /* This thread's; NULL if it has none. */
 Context *context_current(void);
 
+/* Whether the thread's current context has been destroyed. */
+bool context_is_lost(void);
+
 /* These return the current context's fault, if it has one. */
+int context_synchronize(void);
 int context_wait(RtEvent event);
 int context_poll(RtEvent event);
 
 int function_find(const RtKernel *kernel, Function **function);
 
-/* Sets the command's queue. `event` may be NULL. */
-int stream_submit(Stream *handle, RtCommand *command, RtEvent *event);
-/* The event that ends with the stream's work so far. */
-int stream_event(Stream *handle, RtEvent *event);
+/* Waits, in real time only, for the unfinished work of a context, or with NULL of all. */
+void backlog_drain(const Context *context);
 
-/* Memory that the current context owns, and that `pool` (optional) counts. */
-int memory_allocate(RtMemoryKind kind, size_t bytes, unsigned flags, Pool *pool, void **pointer);
+/* An error, which spoils the captures concerned, if they forbid this thread a call that a graph
+   would not repeat; or a wait for its whole context. */
+int capture_check_unsafe_call(void);
+int capture_check_context_wait(void);
+
+/* Whether the driver takes the source into its own buffer, and returns at once. */
+bool copy_is_staged(const RtCopy *copy);
+
+typedef struct {
+    Object object; /* its handle is the memory's address */
+    size_t bytes;
+    Pool *pool;      /* that counts it */
+    bool is_ordered; /* it is from a pool or a graph, and no context owns it */
+    bool is_live;    /* by the calls so far; jobs and graphs may hold it for longer */
+    unsigned holders;
+} Allocation;
+
+/* Memory that the current context owns, or with `is_ordered` none. Of 0 bytes it is NULL. */
+int memory_allocate(RtMemoryKind kind, size_t bytes, unsigned flags, bool is_ordered,
+                    void **pointer);
 /* Whether one allocation holds the whole range. `allocation` may be NULL. */
 bool memory_holds(const void *pointer, uint64_t bytes, RtAllocation *allocation);
+
+/* Memory goes when it is neither live nor held. These ignore a pointer that is gone. */
+void allocation_set_live(void *pointer, bool is_live);
+void allocation_hold(void *pointer);
+void allocation_drop(void *pointer);
+
+int pool_check_properties(const CUmemPoolProps *properties);
 void pool_count(Pool *handle, int64_t bytes);
+/* At each wait, pools give back what they hold beyond their thresholds. */
+void pool_note_wait(void);
 
 #endif

@@ -60,6 +60,12 @@ CUDA_API cuFuncSetCacheConfig(RtKernel *kernel, int preference) {
     return function_find(kernel, &(Function *){0});
 }
 
+/* Banks have had a fixed width since Maxwell, where this does nothing either. */
+CUDA_API cuFuncSetSharedMemConfig(RtKernel *kernel, int bank_width) {
+    return bank_width < 0 || bank_width > 2 ? CUDA_ERROR_INVALID_VALUE
+                                            : cuFuncSetCacheConfig(kernel, 0);
+}
+
 CUDA_API cuFuncGetName(const char **name, RtKernel *kernel) {
     DRIVER_CALL(NEEDS_INIT);
     Function *function;
@@ -116,6 +122,15 @@ CUDA_API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, RtKernel *kern
     if (threads <= 0)
         return CUDA_ERROR_INVALID_VALUE;
     return ANSWER(blocks, blocks_per_sm(function, threads, shared_bytes));
+}
+
+/* The one flag matters only on Maxwell. */
+CUDA_API cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, RtKernel *kernel,
+                                                              int threads, size_t shared_bytes,
+                                                              unsigned flags) {
+    if (flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
+        return CUDA_ERROR_INVALID_VALUE;
+    return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
 }
 
 CUDA_API cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, RtKernel *kernel, int blocks,

@@ -1,8 +1,12 @@
 /* Kernel launches. */
-#include "cuda/driver/core.h"
+#include "cuda/driver/action.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { LAST_ATTRIBUTE = 16 }; /* as of CUDA 13.0 */
+/* Frames are larger here than on a GPU, which passes arguments in registers. */
+enum { STACK_MARGIN = 4 };
 
 /* What grid.sync() finds at the address in %envreg1 (its high half) and %envreg2. */
 typedef struct {
@@ -38,9 +42,10 @@ static int make_cooperative(RtLaunch *launch) {
         per_sm * ww_rt_device()->sm_count)
         return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     void **workspace = &context_current()->grid_workspace;
-    if (!*workspace) /* managed, since it is written from here */
-        TRY(memory_allocate(RT_MEMORY_MANAGED, sizeof(GridWorkspace), 0, NULL, workspace));
-    *(GridWorkspace *)*workspace = (GridWorkspace){.size = sizeof(GridWorkspace)};
+    if (!*workspace) { /* pinned, since it is written from here */
+        TRY(memory_allocate(RT_MEMORY_PINNED, sizeof(GridWorkspace), 0, false, workspace));
+        ((GridWorkspace *)*workspace)->size = sizeof(GridWorkspace);
+    }
     launch->envregs[1] = (uintptr_t)*workspace >> 32;
     launch->envregs[2] = (uint32_t)(uintptr_t)*workspace;
     launch->cooperative = true;
@@ -56,7 +61,8 @@ static int apply_attribute(const CUlaunchAttribute *attribute, RtLaunch *launch)
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
         return (cluster[0] | cluster[1] | cluster[2]) > 1 ? ww_cuda_refuse("a launch in clusters")
                                                           : CUDA_SUCCESS;
-    default: return CUDA_SUCCESS;
+    default:
+        return (unsigned)attribute->id <= LAST_ATTRIBUTE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     }
 }
 
@@ -102,31 +108,41 @@ static int gather_parameters(const RtKernelInfo *info, void **arguments, void **
     return CUDA_SUCCESS;
 }
 
-CUDA_API cuLaunchKernelEx(const CUlaunchConfig *config, RtKernel *kernel, void **arguments,
-                          void **extra) {
-    DRIVER_CALL(NEEDS_CONTEXT);
+int action_launch(Action *action, const CUlaunchConfig *config, RtKernel *kernel, void **arguments,
+                  void **extra) {
     if (!config || (config->numAttrs && !config->attrs))
         return CUDA_ERROR_INVALID_VALUE;
-    RtCommand command = {
-        .kind = RT_COMMAND_LAUNCH,
-        .launch = {.kernel = kernel,
-                   .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
-                   .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
-                   .dynamic_shared_bytes = config->sharedMemBytes}};
+    RtLaunch launch = {.kernel = kernel,
+                       .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                       .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                       .dynamic_shared_bytes = config->sharedMemBytes,
+                       .stack_bytes =
+                           STACK_MARGIN * context_current()->limits[CU_LIMIT_STACK_SIZE]};
     Function *function;
     TRY(function_find(kernel, &function));
-    TRY(check_shape(function, &command.launch));
+    TRY(check_shape(function, &launch));
     for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(apply_attribute(&config->attrs[i], &command.launch));
+        TRY(apply_attribute(&config->attrs[i], &launch));
 
     char *parameters = calloc(function->info->parameter_bytes + 1, 1);
     if (!parameters)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    command.launch.parameters = parameters;
-    int result = gather_parameters(function->info, arguments, extra, parameters);
+    launch.parameters = parameters;
+    *action = (Action){.type = CU_GRAPH_NODE_TYPE_KERNEL,
+                       .command = {.kind = RT_COMMAND_LAUNCH, .launch = launch},
+                       .parameter_bytes = function->info->parameter_bytes};
+    action->parameters = parameters;
+    return gather_parameters(function->info, arguments, extra, parameters);
+}
+
+CUDA_API cuLaunchKernelEx(const CUlaunchConfig *config, RtKernel *kernel, void **arguments,
+                          void **extra) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    Action action = {0};
+    int result = action_launch(&action, config, kernel, arguments, extra);
     if (!result)
-        result = stream_submit(config->hStream, &command, NULL);
-    free(parameters);
+        result = stream_submit(config->hStream, &action);
+    action_release(&action);
     return result ? result : record_events(config);
 }
 

@@ -10,9 +10,27 @@ static const struct {
     const char *symbol;
     int since;
 } RECENT_FORMS[] = {
-    {"cuCtxCreate_v3", 11040},        {"cuCtxCreate_v4", 12050},      {"cuCtxGetDevice_v2", 13000},
-    {"cuCtxSynchronize_v2", 13000},   {"cuGetProcAddress_v2", 12000}, {"cuMemAdvise_v2", 12020},
-    {"cuMemPrefetchAsync_v2", 12020}, {"cuStreamGetCtx_v2", 12050},
+    {"cuCtxCreate_v3", 11040},
+    {"cuCtxCreate_v4", 12050},
+    {"cuCtxGetDevice_v2", 13000},
+    {"cuCtxSynchronize_v2", 13000},
+    {"cuGetProcAddress_v2", 12000},
+    {"cuMemAdvise_v2", 12020},
+    {"cuMemPrefetchAsync_v2", 12020},
+    {"cuStreamGetCtx_v2", 12050},
+    {"cuStreamGetCaptureInfo_v2", 11030},
+    {"cuStreamGetCaptureInfo_v3", 12030},
+    {"cuStreamUpdateCaptureDependencies_v2", 12030},
+    {"cuGraphAddDependencies_v2", 12030},
+    {"cuGraphRemoveDependencies_v2", 12030},
+    {"cuGraphGetEdges_v2", 12030},
+    {"cuGraphNodeGetDependencies_v2", 12030},
+    {"cuGraphNodeGetDependentNodes_v2", 12030},
+    {"cuGraphExecUpdate_v2", 12000},
+    {"cuGraphAddKernelNode_v2", 12000},
+    {"cuGraphKernelNodeGetParams_v2", 12000},
+    {"cuGraphKernelNodeSetParams_v2", 12000},
+    {"cuGraphExecKernelNodeSetParams_v2", 12000},
 };
 
 static void *find_form(void *library, const char *name, const char *form, int version,
@@ -35,7 +53,8 @@ CUDA_API cuGetProcAddress_v2(const char *name, void **address, int version, uint
                              int *found) {
     static const char *const FORMS[] = {"_v4", "_v3", "_v2", ""};
     Dl_info self;
-    if (!name || !address || !dladdr(FORMS, &self))
+    if (!name || !address || version > CUDA_VERSION ||
+        flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM || !dladdr(FORMS, &self))
         return CUDA_ERROR_INVALID_VALUE;
     void *library = dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     *address = NULL;

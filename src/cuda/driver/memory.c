@@ -1,40 +1,69 @@
 /* Allocation, and what can be asked of a pointer. */
 #include "cuda/driver/core.h"
 
-typedef struct {
-    Object object; /* its handle is the memory's address */
-    size_t bytes;
-    Pool *pool;
-} Allocation;
+#include "host/clock.h"
 
-static void release(void *object) {
-    Allocation *allocation = object;
-    pool_count(allocation->pool, -(int64_t)allocation->bytes);
-    ww_rt_free((void *)allocation->object.handle, NULL);
-}
+enum { LAST_POINTER_ATTRIBUTE = 21 /* as of CUDA 13.0 */ };
 
-static int adopt(void *pointer, size_t bytes, Pool *pool) {
-    Allocation *allocation = object_create((Object){.kind = OBJECT_ALLOCATION,
-                                                    .handle = pointer,
-                                                    .owner = &context_current()->object,
-                                                    .release = release},
-                                           sizeof *allocation);
+static void release(void *allocation) { ww_rt_free((void *)((Object *)allocation)->handle, NULL); }
+
+static int adopt(void *pointer, size_t bytes, bool is_ordered) {
+    Allocation *allocation =
+        object_create((Object){.kind = OBJECT_ALLOCATION,
+                               .handle = pointer,
+                               .owner = is_ordered ? NULL : &context_current()->object,
+                               .release = release},
+                      sizeof *allocation);
     if (!allocation) {
         ww_rt_free(pointer, NULL);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     allocation->bytes = bytes;
-    allocation->pool = pool;
-    pool_count(pool, bytes);
+    allocation->is_ordered = is_ordered;
+    allocation->is_live = true;
     return CUDA_SUCCESS;
 }
 
-int memory_allocate(RtMemoryKind kind, size_t bytes, unsigned flags, Pool *pool, void **pointer) {
+int memory_allocate(RtMemoryKind kind, size_t bytes, unsigned flags, bool is_ordered,
+                    void **pointer) {
     TRY(ANSWER(pointer, NULL));
     if (!bytes)
         return CUDA_SUCCESS;
     TRY(driver_result(ww_rt_allocate(kind, bytes, flags, pointer, NULL)));
-    return adopt(*pointer, bytes, pool);
+    return adopt(*pointer, bytes, is_ordered);
+}
+
+/* Any thread may be the last to let go, so that must take none of its time. */
+static void free_if_unused(Allocation *allocation) {
+    if (allocation->is_live || allocation->holders)
+        return;
+    Moment before = ww_clock_now();
+    object_destroy(&allocation->object);
+    ww_clock_go_back_to(before);
+}
+
+void allocation_set_live(void *pointer, bool is_live) {
+    Allocation *allocation = object_find(OBJECT_ALLOCATION, pointer);
+    if (!allocation)
+        return;
+    if (!is_live && allocation->is_live)
+        pool_count(allocation->pool, -(int64_t)allocation->bytes);
+    allocation->is_live = is_live;
+    free_if_unused(allocation);
+}
+
+void allocation_hold(void *pointer) {
+    Allocation *allocation = object_find(OBJECT_ALLOCATION, pointer);
+    if (allocation)
+        allocation->holders++;
+}
+
+void allocation_drop(void *pointer) {
+    Allocation *allocation = object_find(OBJECT_ALLOCATION, pointer);
+    if (!allocation)
+        return;
+    allocation->holders--;
+    free_if_unused(allocation);
 }
 
 bool memory_holds(const void *pointer, uint64_t bytes, RtAllocation *allocation) {
@@ -55,11 +84,19 @@ static bool is_on_host(RtMemoryKind kind) {
     return kind == RT_MEMORY_PINNED || kind == RT_MEMORY_REGISTERED;
 }
 
-/* Freeing waits for the device, which may still be using the memory. */
+/* Freeing waits for the device, which may still be using the memory; but not if that is
+   stream-ordered. */
 static int free_when_idle(void *pointer, bool is_right_kind) {
     if (!pointer)
         return CUDA_SUCCESS;
-    TRY(context_wait(ww_rt_queue_event(0)));
+    TRY(capture_check_unsafe_call());
+    const Allocation *allocation = object_find(OBJECT_ALLOCATION, pointer);
+    if (allocation && (allocation->is_ordered || !allocation->is_live)) {
+        TRY(is_right_kind && allocation->is_live ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+        allocation_set_live(pointer, false);
+        return CUDA_SUCCESS;
+    }
+    TRY(context_synchronize());
     if (!is_right_kind || object_destroy_handle(OBJECT_ALLOCATION, pointer))
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;
@@ -69,7 +106,8 @@ CUDA_API cuMemAlloc_v2(void **pointer, size_t bytes) {
     DRIVER_CALL(NEEDS_CONTEXT);
     if (!bytes)
         return CUDA_ERROR_INVALID_VALUE;
-    return memory_allocate(RT_MEMORY_DEVICE, bytes, 0, NULL, pointer);
+    TRY(capture_check_unsafe_call());
+    return memory_allocate(RT_MEMORY_DEVICE, bytes, 0, false, pointer);
 }
 
 CUDA_API cuMemAllocPitch_v2(void **pointer, size_t *pitch, size_t width, size_t height,
@@ -88,7 +126,8 @@ CUDA_API cuMemAllocManaged(void **pointer, size_t bytes, unsigned flags) {
     DRIVER_CALL(NEEDS_CONTEXT);
     if (!bytes || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
         return CUDA_ERROR_INVALID_VALUE;
-    return memory_allocate(RT_MEMORY_MANAGED, bytes, flags, NULL, pointer);
+    TRY(capture_check_unsafe_call());
+    return memory_allocate(RT_MEMORY_MANAGED, bytes, flags, false, pointer);
 }
 
 CUDA_API cuMemFree_v2(void *pointer) {
@@ -102,7 +141,8 @@ CUDA_API cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
     if (flags &
         ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED))
         return CUDA_ERROR_INVALID_VALUE;
-    return memory_allocate(RT_MEMORY_PINNED, bytes, flags, NULL, pointer);
+    TRY(capture_check_unsafe_call());
+    return memory_allocate(RT_MEMORY_PINNED, bytes, flags, false, pointer);
 }
 
 CUDA_API cuMemAllocHost_v2(void **pointer, size_t bytes) {
@@ -123,13 +163,13 @@ CUDA_API cuMemHostRegister_v2(void *pointer, size_t bytes, unsigned flags) {
     if (status == WW_ERROR_ARGUMENT)
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     TRY(driver_result(status));
-    return adopt(pointer, bytes, NULL);
+    return adopt(pointer, bytes, false);
 }
 
 CUDA_API cuMemHostUnregister(void *pointer) {
     DRIVER_CALL(NEEDS_CONTEXT);
     if (!is_kind(pointer, 0, RT_MEMORY_REGISTERED))
-        return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+        return pointer ? CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED : CUDA_ERROR_INVALID_VALUE;
     return free_when_idle(pointer, true);
 }
 
@@ -173,10 +213,11 @@ CUDA_API cuMemGetAddressRange_v2(void **base, size_t *bytes, void *pointer) {
 static int get_attribute(void *value, int attribute, void *pointer) {
     RtAllocation found = {0};
     bool known = ww_rt_lookup(pointer, &found);
-    const Object *object = object_find(OBJECT_ALLOCATION, found.base);
+    const Allocation *own = object_find(OBJECT_ALLOCATION, found.base);
     int type = is_on_host(found.kind) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT: return ANSWER((void **)value, object ? object->owner : NULL);
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        return ANSWER((void **)value, own ? own->object.owner : NULL);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return ANSWER((int *)value, known ? type : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return ANSWER((void **)value, known ? pointer : NULL);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
@@ -187,7 +228,16 @@ static int get_attribute(void *value, int attribute, void *pointer) {
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return ANSWER((int *)value, known ? 0 : -2);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return ANSWER((void **)value, found.base);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return ANSWER((size_t *)value, found.size);
+    case CU_POINTER_ATTRIBUTE_MAPPED: return ANSWER((int *)value, known);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        return ANSWER((int *)value, known ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return ANSWER((Pool **)value, own ? own->pool : NULL);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE: return ANSWER((int *)value, 0);
     default:
+        if (attribute < 1 || attribute > LAST_POINTER_ATTRIBUTE)
+            return CUDA_ERROR_INVALID_VALUE;
         ww_rt_warn("pointer attribute %d is not supported", attribute);
         return CUDA_ERROR_NOT_SUPPORTED;
     }
@@ -195,7 +245,8 @@ static int get_attribute(void *value, int attribute, void *pointer) {
 
 CUDA_API cuPointerGetAttribute(void *value, int attribute, void *pointer) {
     DRIVER_CALL(NEEDS_INIT);
-    if (!ww_rt_lookup(pointer, NULL))
+    if (!ww_rt_lookup(pointer, NULL) ||
+        (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && is_kind(pointer, 0, RT_MEMORY_DEVICE)))
         return CUDA_ERROR_INVALID_VALUE;
     return get_attribute(value, attribute, pointer);
 }
@@ -208,54 +259,4 @@ CUDA_API cuPointerGetAttributes(unsigned count, const int *attributes, void **va
     for (unsigned i = 0; i < count; i++)
         TRY(get_attribute(values[i], attributes[i], (void *)pointer));
     return CUDA_SUCCESS;
-}
-
-static int check_managed(const void *pointer, size_t bytes, int device) {
-    if (!is_kind(pointer, bytes, RT_MEMORY_MANAGED))
-        return CUDA_ERROR_INVALID_VALUE;
-    return device == CU_DEVICE_CPU ? CUDA_SUCCESS : device_check(device);
-}
-
-static int device_at(CUmemLocation location) {
-    return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? location.id : CU_DEVICE_CPU;
-}
-
-CUDA_API cuMemPrefetchAsync(const void *pointer, size_t bytes, int device, Stream *stream) {
-    DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(check_managed(pointer, bytes, device));
-    RtCommand move = {.kind = RT_COMMAND_COPY,
-                      .copy = {.to.pointer = (void *)pointer,
-                               .from.pointer = (void *)pointer,
-                               .extent = {bytes, 1, 1},
-                               .direction = device ? RT_COPY_TO_HOST : RT_COPY_TO_DEVICE,
-                               .time_only = true,
-                               .pinned = true}};
-    return stream_submit(stream, &move, NULL);
-}
-
-CUDA_API cuMemPrefetchAsync_v2(const void *pointer, size_t bytes, CUmemLocation location,
-                               unsigned flags, Stream *stream) {
-    if (flags)
-        return CUDA_ERROR_INVALID_VALUE;
-    return cuMemPrefetchAsync(pointer, bytes, device_at(location), stream);
-}
-
-/* Advice and attachment are hints on where pages should live: they change no result. */
-CUDA_API cuMemAdvise(const void *pointer, size_t bytes, int advice, int device) {
-    DRIVER_CALL(NEEDS_CONTEXT);
-    if (advice < CU_MEM_ADVISE_SET_READ_MOSTLY || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
-        return CUDA_ERROR_INVALID_VALUE;
-    bool names_device =
-        advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
-    return check_managed(pointer, bytes, names_device ? device : CU_DEVICE_CPU);
-}
-
-CUDA_API cuMemAdvise_v2(const void *pointer, size_t bytes, int advice, CUmemLocation location) {
-    return cuMemAdvise(pointer, bytes, advice, device_at(location));
-}
-
-CUDA_API cuStreamAttachMemAsync(Stream *stream, void *pointer, size_t bytes, unsigned flags) {
-    DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(flags ? check_managed(pointer, bytes, 0) : CUDA_ERROR_INVALID_VALUE);
-    return stream_event(stream, &(RtEvent){0});
 }

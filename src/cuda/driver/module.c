@@ -143,9 +143,16 @@ CUDA_API cuLibraryLoadFromFile(Module **library, const char *path, const int *op
     return load(library, NULL, path, NULL, (JitOptions){options, values, count});
 }
 
+CUDA_API cuLibraryUnload(Module *library) {
+    DRIVER_CALL(NEEDS_INIT);
+    backlog_drain(NULL);
+    return object_destroy_handle(OBJECT_MODULE, library);
+}
+
 CUDA_API cuModuleUnload(Module *module) {
     DRIVER_CALL(NEEDS_INIT);
-    return object_destroy_handle(OBJECT_MODULE, module);
+    bool is_library = object_find(OBJECT_MODULE, module) && !module->object.owner;
+    return is_library ? CUDA_ERROR_NOT_PERMITTED : cuLibraryUnload(module);
 }
 
 CUDA_API cuModuleGetLoadingMode(int *mode) { return ANSWER(mode, CU_MODULE_LAZY_LOADING); }
@@ -174,6 +181,16 @@ CUDA_API cuModuleGetGlobal_v2(void **pointer, size_t *bytes, Module *module, con
     if (bytes)
         *bytes = size;
     return CUDA_SUCCESS;
+}
+
+CUDA_API cuLibraryGetManaged(void **pointer, size_t *bytes, Module *library, const char *name) {
+    DRIVER_CALL(NEEDS_INIT);
+    void *found;
+    RtAllocation allocation;
+    TRY(cuModuleGetGlobal_v2(&found, NULL, library, name));
+    if (!ww_rt_lookup(found, &allocation) || allocation.kind != RT_MEMORY_MANAGED)
+        return CUDA_ERROR_NOT_FOUND;
+    return cuModuleGetGlobal_v2(pointer, bytes, library, name);
 }
 
 /* A function's handle is the runtime's kernel, so asking twice gives the same one. */

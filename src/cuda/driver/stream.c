@@ -1,14 +1,10 @@
 /* Streams, and the calls into the program that they order. */
-#include "cuda/driver/core.h"
+#include "cuda/driver/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum { HIGHEST_PRIORITY = -5 };
-
-struct Stream {
-    Object object;
-    RtQueue queue;
-    unsigned flags;
-    int priority;
-};
 
 static _Thread_local bool null_is_per_thread;
 static _Thread_local struct {
@@ -22,19 +18,30 @@ WW_API bool ww_cuda_default_to_per_thread(bool per_thread) {
     return before;
 }
 
-static void release(void *stream) { ww_rt_queue_free(((Stream *)stream)->queue); }
+static void release(void *object) {
+    Stream *stream = object;
+    capture_leave(stream);
+    lane_drop(stream->lane);
+    free(stream->frontier.items);
+    free(stream->edge_data);
+}
+
+/* The stream attributes other than the priority. */
+static const int HINTS[] = {
+    CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY, CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN};
 
 static int create(RtQueueKind kind, Stream **handle) {
-    RtQueue queue;
-    TRY(driver_result(ww_rt_queue_create(RT_API_CUDA, kind, &queue, NULL)));
-    *handle = object_create(
-        (Object){.kind = OBJECT_STREAM, .owner = &context_current()->object, .release = release},
-        sizeof(Stream));
+    Lane *lane = lane_create(kind);
+    Object header = {
+        .kind = OBJECT_STREAM, .owner = &context_current()->object, .release = release};
+    *handle = lane ? object_create(header, sizeof(Stream)) : NULL;
     if (!*handle) {
-        ww_rt_queue_free(queue);
+        lane_drop(lane);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
-    (*handle)->queue = queue;
+    (*handle)->lane = lane;
+    (*handle)->hints[0].syncPolicy = -1; /* none is set */
     return CUDA_SUCCESS;
 }
 
@@ -47,7 +54,7 @@ static int find_per_thread(Stream **stream) {
     return ANSWER(stream, own.handle);
 }
 
-static int find(Stream *handle, Stream **stream) {
+int stream_find(Stream *handle, Stream **stream) {
     if ((uintptr_t)handle == CU_STREAM_PER_THREAD || (!handle && null_is_per_thread))
         return find_per_thread(stream);
     if ((uintptr_t)handle == CU_STREAM_LEGACY || !handle) {
@@ -60,45 +67,31 @@ static int find(Stream *handle, Stream **stream) {
     return *stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-/* Races and reads of unwritten memory are reported, but stop nothing: nor do they on a GPU. */
-static int sticky_error(VmFaultKind fault) {
-    switch (fault) {
-    case VM_FAULT_NONE:
-    case VM_FAULT_RACE:
-    case VM_FAULT_UNINITIALISED: return CUDA_SUCCESS;
-    case VM_FAULT_OUT_OF_BOUNDS: return CUDA_ERROR_ILLEGAL_ADDRESS;
-    case VM_FAULT_MISALIGNED: return CUDA_ERROR_MISALIGNED_ADDRESS;
-    case VM_FAULT_TIMEOUT: return CUDA_ERROR_LAUNCH_TIMEOUT;
-    case VM_FAULT_UNSUPPORTED: return CUDA_ERROR_ILLEGAL_INSTRUCTION;
-    case VM_FAULT_ASSERT: return CUDA_ERROR_ASSERT;
-    default: return CUDA_ERROR_LAUNCH_FAILED;
-    }
+int stream_find_usable(Stream *handle, Stream **stream) {
+    TRY(stream_find(handle, stream));
+    return capture_check_legacy(*stream);
 }
 
-int stream_submit(Stream *handle, RtCommand *command, RtEvent *event) {
-    Context *context = context_current();
+static int submit(Stream *handle, const Action *action, bool waits) {
     Stream *stream;
-    TRY(find(handle, &stream));
-    command->queue = stream->queue;
-    RtEvent done = {0};
-    if (!context->fault) {
-        ww_error error;
-        ww_status status = ww_rt_submit(command, &done, &error);
-        if (status && command->kind == RT_COMMAND_LAUNCH)
-            ww_rt_warn("%s", error.message);
-        TRY(driver_result(status));
-        context->fault = sticky_error(done.fault);
-    }
-    if (event)
-        *event = done;
-    return CUDA_SUCCESS;
+    TRY(stream_find_usable(handle, &stream));
+    if (stream->capture)
+        return capture_add(stream, action);
+    Job *job = NULL;
+    TRY(backlog_add(stream->lane, action, NULL, 0, &job));
+    backlog_settle();
+    int result = waits ? backlog_await_job(job, true) : CUDA_SUCCESS;
+    job_drop(job);
+    return result;
 }
 
-int stream_event(Stream *handle, RtEvent *event) {
-    Stream *stream;
-    TRY(find(handle, &stream));
-    return ANSWER(event, ww_rt_queue_event(stream->queue));
+int stream_submit(Stream *handle, const Action *action) { return submit(handle, action, false); }
+
+int stream_submit_and_wait(Stream *handle, const Action *action) {
+    return submit(handle, action, true);
 }
+
+static int clamp_priority(int priority) { return MAX(HIGHEST_PRIORITY, MIN(priority, 0)); }
 
 CUDA_API cuStreamCreateWithPriority(Stream **handle, unsigned flags, int priority) {
     DRIVER_CALL(NEEDS_CONTEXT);
@@ -106,7 +99,7 @@ CUDA_API cuStreamCreateWithPriority(Stream **handle, unsigned flags, int priorit
         return CUDA_ERROR_INVALID_VALUE;
     TRY(create(flags ? RT_QUEUE_IN_ORDER : RT_QUEUE_BLOCKING, handle));
     (*handle)->flags = flags;
-    (*handle)->priority = MAX(HIGHEST_PRIORITY, MIN(priority, 0));
+    (*handle)->priority = clamp_priority(priority);
     return CUDA_SUCCESS;
 }
 
@@ -131,31 +124,31 @@ CUDA_API cuCtxGetStreamPriorityRange(int *lowest, int *highest) {
 
 CUDA_API cuStreamGetFlags(Stream *stream, unsigned *flags) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
+    TRY(stream_find(stream, &stream));
     return ANSWER(flags, stream->flags);
 }
 
 CUDA_API cuStreamGetPriority(Stream *stream, int *priority) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
+    TRY(stream_find(stream, &stream));
     return ANSWER(priority, stream->priority);
 }
 
 CUDA_API cuStreamGetId(Stream *stream, unsigned long long *id) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
+    TRY(stream_find(stream, &stream));
     return ANSWER(id, stream->object.id);
 }
 
 CUDA_API cuStreamGetDevice(Stream *stream, int *device) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
+    TRY(stream_find(stream, &stream));
     return ANSWER(device, 0);
 }
 
 CUDA_API cuStreamGetCtx(Stream *stream, Context **context) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
+    TRY(stream_find(stream, &stream));
     return ANSWER(context, (Context *)stream->object.owner);
 }
 
@@ -165,58 +158,71 @@ CUDA_API cuStreamGetCtx_v2(Stream *stream, Context **context, void **green_conte
     return cuStreamGetCtx(stream, context);
 }
 
-/* Graphs are refused, so no stream ever captures. */
-CUDA_API cuStreamIsCapturing(Stream *stream, int *status) {
-    DRIVER_CALL(NEEDS_CONTEXT);
-    TRY(find(stream, &stream));
-    return ANSWER(status, CU_STREAM_CAPTURE_STATUS_NONE);
+static int find_hint(Stream *stream, int attribute, CUlaunchAttributeValue **hint) {
+    for (size_t i = 0; i < COUNT_OF(HINTS); i++)
+        if (HINTS[i] == attribute)
+            return ANSWER(hint, &stream->hints[i]);
+    return CUDA_ERROR_INVALID_VALUE;
 }
 
-CUDA_API cuThreadExchangeStreamCaptureMode(int *mode) {
-    static _Thread_local int current;
-    if (!mode)
-        return CUDA_ERROR_INVALID_VALUE;
-    int before = current;
-    current = *mode;
-    return ANSWER(mode, before);
+CUDA_API cuStreamGetAttribute(Stream *stream, int attribute, CUlaunchAttributeValue *value) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    TRY(stream_find(stream, &stream));
+    if (attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+        return ANSWER(value, (CUlaunchAttributeValue){.priority = stream->priority});
+    CUlaunchAttributeValue *hint;
+    TRY(find_hint(stream, attribute, &hint));
+    return ANSWER(value, *hint);
+}
+
+CUDA_API cuStreamSetAttribute(Stream *stream, int attribute, const CUlaunchAttributeValue *value) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    TRY(value ? stream_find(stream, &stream) : CUDA_ERROR_INVALID_VALUE);
+    if (attribute == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+        return ANSWER(&stream->priority, clamp_priority(value->priority));
+    CUlaunchAttributeValue *hint;
+    TRY(find_hint(stream, attribute, &hint));
+    return ANSWER(hint, *value);
+}
+
+CUDA_API cuStreamCopyAttributes(Stream *to, Stream *from) {
+    DRIVER_CALL(NEEDS_CONTEXT);
+    TRY(stream_find(to, &to));
+    TRY(stream_find(from, &from));
+    to->priority = from->priority;
+    memmove(to->hints, from->hints, sizeof to->hints);
+    return CUDA_SUCCESS;
+}
+
+static int await(Stream *stream, bool blocks) {
+    TRY(stream_find_usable(stream, &stream));
+    if (stream->capture)
+        return capture_break(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    TRY(capture_check_unsafe_call());
+    return backlog_await_lane(stream->lane, blocks);
 }
 
 CUDA_API cuStreamSynchronize(Stream *stream) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    RtEvent work;
-    TRY(stream_event(stream, &work));
-    return context_wait(work);
+    return await(stream, true);
 }
 
 CUDA_API cuStreamQuery(Stream *stream) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    RtEvent work;
-    TRY(stream_event(stream, &work));
-    return context_poll(work);
-}
-
-/* Commands take effect when they are submitted, so a callback's turn has come at once. */
-static int call_back(Stream *stream, CUstreamCallback callback, CUhostFn function, void *data) {
-    RtEvent work;
-    TRY(stream_event(stream, &work));
-    int fault = context_current()->fault;
-    ww_rt_wait(&work);
-    int depth = driver_suspend();
-    if (callback)
-        callback(stream, fault, data);
-    else if (!fault)
-        function(data);
-    driver_resume(depth);
-    return CUDA_SUCCESS;
+    return await(stream, false);
 }
 
 CUDA_API cuLaunchHostFunc(Stream *stream, CUhostFn function, void *data) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    return function ? call_back(stream, NULL, function, data) : CUDA_ERROR_INVALID_VALUE;
+    Action action;
+    TRY(action_host(&action, &(CUDA_HOST_NODE_PARAMS){function, data}));
+    return stream_submit(stream, &action);
 }
 
 CUDA_API cuStreamAddCallback(Stream *stream, CUstreamCallback callback, void *data,
                              unsigned flags) {
     DRIVER_CALL(NEEDS_CONTEXT);
-    return callback && !flags ? call_back(stream, callback, NULL, data) : CUDA_ERROR_INVALID_VALUE;
+    Action action = action_of_type(CU_GRAPH_NODE_TYPE_HOST);
+    action.host = (HostCall){.callback = callback, .stream = stream, .data = data};
+    return callback && !flags ? stream_submit(stream, &action) : CUDA_ERROR_INVALID_VALUE;
 }

@@ -116,6 +116,7 @@ CUDA_API cuSurfObjectCreate(VmTexture **handle, const CUDA_RESOURCE_DESC *resour
 
 CUDA_API cuTexObjectDestroy(VmTexture *handle) {
     DRIVER_CALL(NEEDS_CONTEXT);
+    backlog_drain(context_current());
     if (handle && object_destroy_handle(OBJECT_TEXTURE, handle))
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;

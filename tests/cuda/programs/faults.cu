@@ -23,7 +23,7 @@ __global__ void in_cluster(int *p) {
 
 int main(int, char **argv) {
     int *p;
-    cudaGraph_t graph;
+    cudaIpcMemHandle_t shared;
     cudaMalloc(&p, 16 * sizeof(int));
     auto is = [&](const char *name) { return !strcmp(argv[1], name); };
     if (is("past_end"))
@@ -36,8 +36,8 @@ int main(int, char **argv) {
         dead_texture<<<1, 1>>>(p);
     if (is("in_cluster"))
         in_cluster<<<1, 1>>>(p);
-    if (is("graph"))
-        cudaGraphCreate(&graph, 0), cudaGraphCreate(&graph, 0);
+    if (is("export"))
+        cudaIpcGetMemHandle(&shared, p), cudaIpcGetMemHandle(&shared, p);
     cudaDeviceSynchronize();
     puts(cudaGetErrorName(cudaGetLastError()));
     cudaDeviceReset();
