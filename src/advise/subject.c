@@ -2,6 +2,7 @@
 
 #include "base/child.h"
 #include "base/file.h"
+#include "base/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +28,10 @@ ww_status subject_build(Subject *subject, Build build, const char *nests, ww_err
     Workshop *workshop = subject->workshop;
     if (subject->built_for[build] && !strcmp(subject->built_for[build], nests))
         return WW_OK;
+    if (!folder_temporary_runs_programs())
+        return error_set(error, WW_ERROR_SYSTEM,
+                         "%s is mounted noexec; set TMPDIR to a folder whose programs may run",
+                         folder_temporary_parent());
     const char *tool = workshop_installed(workshop, "lib/warpwise/warpwise-instrument", error);
     const char *probes = workshop_installed(workshop, "lib/warpwise/libwarpwise-probes.a", error);
     if (!tool || !probes)

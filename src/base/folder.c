@@ -10,11 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 const char *folder_temporary_parent(void) {
     const char *named = getenv("TMPDIR");
     return named && *named ? named : P_tmpdir;
+}
+
+bool folder_temporary_runs_programs(void) {
+    struct statvfs system;
+    return statvfs(folder_temporary_parent(), &system) != 0 || !(system.f_flag & ST_NOEXEC);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {

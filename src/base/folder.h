@@ -5,11 +5,15 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 /* $TMPDIR, or the system's default. */
 const char *folder_temporary_parent(void);
+
+/* Hardened systems mount it so that no program in it can run. */
+bool folder_temporary_runs_programs(void);
 
 /* Makes a new private folder there. `path` gets its absolute path, or "" on failure. The process
    `janitor` removes it if this one is killed. */

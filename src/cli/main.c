@@ -50,7 +50,8 @@ static int dispatch(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     int status = dispatch(argc, argv);
+    errno = 0; /* the cause of an earlier failure is gone */
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
-        return cli_usage_error("standard output: %s", strerror(errno));
+        return cli_usage_error("standard output: %s", errno ? strerror(errno) : "a write failed");
     return status;
 }

@@ -16,6 +16,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,11 +89,24 @@ static ww_status probe_compiler(const char *subject, ShortText *found, ww_error 
 
 static ww_status probe_folder(const char *subject, ShortText *found, ww_error *error) {
     (void)subject;
+    enum { SMALL_RUN_BYTES = 2 << 20 };
     const char *folder = folder_temporary_parent();
+    struct statvfs system;
     *found = short_text("%s", folder);
-    return access(folder, W_OK | X_OK) == 0
+    if (access(folder, W_OK | X_OK) != 0 || statvfs(folder, &system) != 0)
+        return error_set(error, WW_ERROR_SYSTEM, "%s: %s", folder, strerror(errno));
+    return system.f_blocks > 0 && system.f_bavail * system.f_frsize < SMALL_RUN_BYTES
+               ? error_set(error, WW_ERROR_SYSTEM, "%s is full", folder)
+               : WW_OK;
+}
+
+static ww_status probe_folder_runs(const char *subject, ShortText *found, ww_error *error) {
+    (void)subject;
+    *found = short_text("may run");
+    return folder_temporary_runs_programs()
                ? WW_OK
-               : error_set(error, WW_ERROR_SYSTEM, "%s: %s", folder, strerror(errno));
+               : error_set(error, WW_ERROR_SYSTEM, "%s is mounted noexec",
+                           folder_temporary_parent());
 }
 
 static ww_status probe_program(const char *subject, ShortText *found, ww_error *error) {
@@ -154,11 +168,14 @@ static const struct {
     {"descriptions", NULL, probe_descriptions, NULL, REINSTALL},
     {"OpenCL compiler", NULL, probe_compiler, "kernel void f(global float *x) { *x = sin(*x); }",
      APT "clang-19; if that is there, " REINSTALL},
-    {"temporary folder", NULL, probe_folder, NULL, "set TMPDIR to a folder that you may write"},
+    {"temporary folder", NULL, probe_folder, NULL,
+     "set TMPDIR to a folder with room, which you may write"},
     {"advisor", "advise, cc and train", probe_files,
      "lib/warpwise/warpwise-instrument lib/warpwise/libwarpwise-probes.a "
      "lib/warpwise/warpwise-port share/warpwise/advise/h100.json",
      REINSTALL},
+    {"temporary programs", "advise and train", probe_folder_runs, NULL,
+     "set TMPDIR to a folder whose programs may run"},
     {"nvcc", "building CUDA programs", probe_program, "nvcc", TOOLKIT},
     {"ptxas", "exact register counts", probe_program, "ptxas", TOOLKIT},
     {"GNU parallel", "sweep", probe_program, "parallel", APT "parallel"},
