@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SHARED_ALLOCATION_UNIT = 128 }; /* of %total_smem_size, from sm_80 on */
+
 static uint64_t parameter_value(const Run *run, const Input *input) {
     unsigned bits = ptx_type_bits(input->type);
     uint64_t value = 0, sign = ptx_type_is_signed(input->type) ? UINT64_C(1) << (bits - 1) : 0;
@@ -27,7 +29,7 @@ static uint64_t uniform_special(const Warp *warp, const Input *input) {
     case PTX_SPECIAL_GRIDID: return 1;
     case PTX_SPECIAL_ENVREG: return launch->envregs[input->value];
     case PTX_SPECIAL_DYNAMIC_SMEM_SIZE: return launch->dynamic_shared_bytes;
-    default: return group->run->shared_bytes;
+    default: return round_up(group->run->shared_bytes, SHARED_ALLOCATION_UNIT);
     }
 }
 
@@ -66,6 +68,13 @@ static const Op *set_inputs(Warp *warp, const Prologue *prologue) {
     return prologue->code;
 }
 
+/* What a launch or group shares is computed for every lane, as later warps may have them all. */
+static void run_shared_prologue(Warp *warp, Level level) {
+    warp->active = ALL_LANES;
+    warp->tally = (VmBlockCount){1, VM_LANES};
+    warp_interpret(warp, set_inputs(warp, &warp->group->run->kernel->prologues[level]));
+}
+
 static Warp *create_warp(Group *group) {
     const Run *run = group->run;
     const VmKernel *kernel = run->kernel;
@@ -89,12 +98,10 @@ static Warp *create_warp(Group *group) {
     warp->granules = run->launch->memory->granules;
     warp->regions = run->regions;
     warp->region_count = run->region_count;
-    warp->tally = (VmBlockCount){1, VM_LANES};
     warp->counts = group->worker->counts;
 
     warp->group = group;
-    warp->active = ALL_LANES;
-    warp_interpret(warp, set_inputs(warp, &kernel->prologues[LEVEL_LAUNCH]));
+    run_shared_prologue(warp, LEVEL_LAUNCH);
     return warp;
 }
 
@@ -127,7 +134,7 @@ Warp *warp_take(Group *group) {
     warp->shared = group->shared;
     warp->path_count = 0;
     warp->whole_barrier = warp->spinning_in = NULL;
-    warp_interpret(warp, set_inputs(warp, &group->run->kernel->prologues[LEVEL_GROUP]));
+    run_shared_prologue(warp, LEVEL_GROUP);
     return warp;
 }
 

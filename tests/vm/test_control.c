@@ -154,6 +154,15 @@ TEST_CASE(counts_do_not_depend_on_host_threads) {
     }
 }
 
+TEST_CASE(hoisted_code_runs_on_lanes_that_the_last_group_left_idle) {
+    Machine *m = machine_start(3, 40);
+    m->launch.threads = 1;
+    machine_expect_success(
+        m, KERNEL("sad.u32 %r1, %laneid, 0, %ctaid.x; st.global.u32 [%mine], %r1;"));
+    for (uint32_t i = 0; i < 3 * 40; i++)
+        assert_int_equal(m->out[i], i % 40 % 32 + i / 40);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_leave_a_loop_one_by_one_and_reconverge),
@@ -167,6 +176,7 @@ int main(void) {
         cmocka_unit_test(an_unsupported_instruction_faults_only_when_it_runs),
         cmocka_unit_test(an_endless_kernel_times_out),
         cmocka_unit_test(rounding_modes_do_not_leak),
+        cmocka_unit_test(hoisted_code_runs_on_lanes_that_the_last_group_left_idle),
         cmocka_unit_test(counts_do_not_depend_on_host_threads),
     };
     return RUN_ON_EACH_UNIT(tests);
