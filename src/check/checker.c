@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether an instruction's results are read anywhere. */
-static bool is_used(const PtxInstruction *instruction, const bool *register_is_read) {
-    for (unsigned i = 0; i < instruction->result_count; i++)
-        if (instruction->results[i].kind == PTX_OPERAND_REGISTER &&
-            register_is_read[instruction->results[i].index])
-            return true;
-    return false;
-}
-
 /* CUB's merges load one item past their data by design, and cooperative groups count on the shared
    memory that the driver reserves to start as zero. */
 static bool is_in_toolkit(const PtxKernel *kernel, const PtxInstruction *instruction) {
@@ -23,15 +14,17 @@ static bool is_in_toolkit(const PtxKernel *kernel, const PtxInstruction *instruc
                 : strstr(kernel->entry->name, "N3cub") != NULL;
 }
 
-static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction,
-                     bool result_is_used) {
+static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction) {
+    bool result_is_used = ptx_result_is_read(kernel, instruction);
     const PtxForm *form = instruction->form;
     bool is_atomic = !strncmp(form->name, "atom_", 5) || !strncmp(form->name, "red_", 4) ||
                      !strncmp(form->name, "cp_reduce_", 10);
     return (Site){.is_atomic = is_atomic,
                   .is_swap = form->id == PTX_FORM_atom_cas,
                   .is_strong = is_atomic || instruction->order != PTX_ORDER_WEAK,
-                  .is_group_wide = instruction->scope == PTX_SCOPE_CTA,
+                  /* Outside a cluster launch, a cluster is one group. */
+                  .is_group_wide = instruction->scope == PTX_SCOPE_CTA ||
+                                   instruction->scope == PTX_SCOPE_CLUSTER,
                   .result_is_used = result_is_used,
                   .only_overwrites = form->id == PTX_FORM_atom_exch && !result_is_used,
                   .is_trusted =
@@ -40,20 +33,8 @@ static Site classify(const PtxKernel *kernel, const PtxInstruction *instruction,
 
 static Site *classify_sites(const PtxKernel *kernel) {
     Site *sites = calloc(kernel->instruction_count + 1, sizeof *sites);
-    bool *register_is_read = calloc(kernel->register_count + 1, sizeof(bool));
-    if (!sites || !register_is_read) {
-        free(sites);
-        free(register_is_read);
-        return NULL;
-    }
-    const PtxInstruction *code = kernel->instructions;
-    for (uint32_t i = 0; i < kernel->instruction_count; i++)
-        for (unsigned s = 0; s < code[i].source_count; s++)
-            if (code[i].sources[s].kind == PTX_OPERAND_REGISTER)
-                register_is_read[code[i].sources[s].index] = true;
-    for (uint32_t i = 0; i < kernel->instruction_count; i++)
-        sites[i] = classify(kernel, &code[i], is_used(&code[i], register_is_read));
-    free(register_is_read);
+    for (uint32_t i = 0; sites && i < kernel->instruction_count; i++)
+        sites[i] = classify(kernel, &kernel->instructions[i]);
     return sites;
 }
 

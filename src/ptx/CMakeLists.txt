@@ -1,1 +1,1 @@
-ww_add_component(ptx LIBS ww_base)
+ww_add_component(ptx LIBS ww_base m)

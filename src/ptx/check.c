@@ -79,8 +79,13 @@ static void check_values(const Check *check, unsigned position, unsigned count, 
 
 static void check_address(const Check *check, unsigned position) {
     Written address = written(check, position);
-    if (address.count != 1 || !address.first->is_address)
+    bool is_named = address.count == 1 && address.first->kind == PTX_OPERAND_VARIABLE;
+    if (address.count != 1 || !(address.first->is_address || is_named))
         FAIL(check, "operand %u must be an address in brackets", position + 1);
+    address.first->is_address = true; /* also array[3] */
+    /* A generic access to a variable is one to that variable's space. */
+    if (is_named && check->instruction->spaces[0] == PTX_SPACE_GENERIC)
+        check->instruction->spaces[0] = check->parser->variables.items[address.first->index].space;
     bool is_narrow = address.first->kind == PTX_OPERAND_REGISTER &&
                      ptx_type_bits(natural_type(check, address.first)) < 64;
     give_type(check, address.first, is_narrow ? PTX_U32 : PTX_U64);
@@ -140,20 +145,26 @@ static unsigned check_vector_move(const Check *check) {
     return 1;
 }
 
-/* A constant argument takes the type of the parameter, where the callee is known. */
+/* PTX_NONE if it is not known. */
+static PtxType parameter_type(const Parser *p, unsigned number) {
+    Symbol signature = p->signature;
+    if (signature.kind == SYMBOL_PROTOTYPE && number < signature.count)
+        return p->prototypes.items[signature.index + number];
+    const PtxFunction *callee =
+        signature.kind == SYMBOL_FUNCTION ? &p->functions.items[signature.index] : NULL;
+    return callee && number < callee->parameter_count ? callee->parameters[number].type : PTX_NONE;
+}
+
+/* A constant argument takes the type of its parameter. */
 static unsigned check_call(const Check *check) {
     Written sources = written(check, 1);
-    const PtxFunction *callee = sources.first->kind == PTX_OPERAND_FUNCTION
-                                    ? &check->parser->functions.items[sources.first->index]
-                                    : NULL;
     check_values(check, 0, 0, PTX_NONE);
     give_type(check, sources.first, PTX_U64);
     for (unsigned i = 1; i < sources.count; i++) {
         PtxOperand *argument = &sources.first[i];
-        bool adapts =
-            argument->kind == PTX_OPERAND_IMMEDIATE && callee && i <= callee->parameter_count;
-        give_type(check, argument,
-                  adapts ? callee->parameters[i - 1].type : natural_type(check, argument));
+        PtxType type = parameter_type(check->parser, i - 1);
+        bool adapts = argument->kind == PTX_OPERAND_IMMEDIATE && type != PTX_NONE;
+        give_type(check, argument, adapts ? type : natural_type(check, argument));
     }
     return 1;
 }
@@ -189,9 +200,42 @@ static void check_roles(const Check *check, size_t result_count) {
     }
 }
 
+/* Only shared, local and parameter addresses fit in 32 bits here, and none in fewer. */
+static bool is_narrow_address(const Check *check, const PtxOperand *operand) {
+    const PtxInstruction *instruction = check->instruction;
+    bool is_callee = instruction->form->id == PTX_FORM_call && operand == written(check, 1).first;
+    if (operand->kind != PTX_OPERAND_REGISTER || !(operand->is_address || is_callee))
+        return false;
+    bool needs_all = is_callee || instruction->spaces[0] == PTX_SPACE_CONST;
+    return ptx_type_bits(natural_type(check, operand)) < (needs_all ? 64 : 32);
+}
+
+/* Valid PTX that the row does not cover; but for the addresses, it is for sm_100 and later. */
+static const char *unsupported_operands(const Check *check) {
+    const Parser *p = check->parser;
+    PtxFormId form = check->instruction->form->id;
+    for (size_t i = 0; i < p->operands.count; i++) {
+        if (is_narrow_address(check, &p->operands.items[i]))
+            return "a narrow address";
+        if (form == PTX_FORM_st && p->operands.items[i].kind == PTX_OPERAND_NONE)
+            return "'_'";
+    }
+    if ((form == PTX_FORM_min_f32 || form == PTX_FORM_max_f32) && check->written_count == 4)
+        return "three sources";
+    if ((form == PTX_FORM_redux_min || form == PTX_FORM_redux_max) &&
+        check->instruction->types[0] == PTX_F32)
+        return "floats";
+    return NULL;
+}
+
 void check_operands(Parser *p, PtxInstruction *instruction) {
     size_t count = p->operands.count;
     Check check = {p, instruction, count ? p->operands.items[count - 1].position + 1u : 0};
+    const char *unsupported = unsupported_operands(&check);
+    if (unsupported) {
+        parser_decline(p, "%s", unsupported);
+        return;
+    }
     const PtxForm *form = instruction->form;
     bool moves_vector =
         strncmp(form->name, "mov_", 4) == 0 && check.written_count == 2 && count > 2;

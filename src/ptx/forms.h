@@ -17,7 +17,8 @@
    rounding to the host mode. It also runs on inactive lanes: like every row, it must be safe for
    any input.
 
-   Every other form has a handler of its own in the executor, and is named without its types:
+   Every other form is named without its types. It has a handler of its own in the executor, unless
+   it is of COST_NONE and has no effect there:
 
        FORM(name, allowed modifiers, cost, operands)
 

@@ -148,6 +148,27 @@ static bool list_variables(Linker *l) {
     return variables != NULL;
 }
 
+static void mark_reads(bool *is_read, const PtxOperand *operands, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (operands[i].kind == PTX_OPERAND_REGISTER)
+            is_read[operands[i].index] = true;
+}
+
+static bool find_reads(PtxKernel *kernel) {
+    bool *is_read = arena_alloc(&kernel->arena, kernel->register_count, sizeof *is_read);
+    if (!is_read)
+        return false;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        const PtxInstruction *instruction = &kernel->instructions[i];
+        mark_reads(is_read, &instruction->guard, 1);
+        mark_reads(is_read, instruction->sources, instruction->source_count);
+    }
+    for (const PtxRoutine *r = kernel->routines; r < kernel->routines + kernel->routine_count; r++)
+        mark_reads(is_read + r->first_register, r->function->returns, r->function->return_count);
+    kernel->register_is_read = is_read;
+    return true;
+}
+
 static ww_status link_routines(Linker *l, ww_error *error) {
     PtxKernel *kernel = l->kernel;
     size_t blocks = 0, instructions = 0, registers = 0;
@@ -171,7 +192,9 @@ static ww_status link_routines(Linker *l, ww_error *error) {
         ok = copy_routine(l, r);
     kernel->routines =
         arena_copy(&kernel->arena, l->routines, kernel->routine_count, sizeof(PtxRoutine));
-    return ok && kernel->routines && list_variables(l) ? WW_OK : error_no_memory(error);
+    return ok && kernel->routines && list_variables(l) && find_reads(kernel)
+               ? WW_OK
+               : error_no_memory(error);
 }
 
 static ww_status link_kernel(Linker *l, uint32_t entry, ww_error *error) {
@@ -211,4 +234,12 @@ void ptx_kernel_free(PtxKernel *kernel) {
     if (kernel)
         arena_free(&kernel->arena);
     free(kernel);
+}
+
+bool ptx_result_is_read(const PtxKernel *kernel, const PtxInstruction *instruction) {
+    for (unsigned r = 0; r < instruction->result_count; r++)
+        if (instruction->results[r].kind == PTX_OPERAND_REGISTER &&
+            kernel->register_is_read[instruction->results[r].index])
+            return true;
+    return false;
 }

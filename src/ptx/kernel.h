@@ -34,7 +34,8 @@ typedef struct {
     const PtxBlock *blocks;
     const PtxInstruction *instructions;
     const PtxType *registers;
-    const uint32_t *variables; /* the module's variables that it names, in ascending order */
+    const bool *register_is_read; /* by any instruction, or as a return value */
+    const uint32_t *variables;    /* the module's variables that it names, in ascending order */
     uint32_t routine_count, block_count, instruction_count, register_count, variable_count;
     uint64_t shared_bytes; /* static shared memory per group */
     uint64_t local_bytes;  /* local variables per thread, over all routines */
@@ -44,5 +45,7 @@ typedef struct {
 ww_status ptx_kernel_create(const PtxModule *module, uint32_t function, PtxKernel **kernel,
                             ww_error *error);
 void ptx_kernel_free(PtxKernel *kernel);
+
+bool ptx_result_is_read(const PtxKernel *kernel, const PtxInstruction *instruction);
 
 #endif

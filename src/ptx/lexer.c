@@ -10,12 +10,20 @@ static bool is_name_part(char c) {
     return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$';
 }
 
+/* What the C preprocessor leaves behind: #line 7 "file", or # 7 "file". */
+static bool is_line_marker(const char *c) {
+    if (*c != '#')
+        return false;
+    c += 1 + strspn(c + 1, " \t");
+    return is_digit(*c) || strncmp(c, "line", 4) == 0;
+}
+
 static void skip_blanks_and_comments(Lexer *lexer) {
     const char *c = lexer->cursor;
     for (;;) {
         if (*c == ' ' || (*c >= '\t' && *c <= '\r')) {
             lexer->line += *c++ == '\n';
-        } else if (c[0] == '/' && c[1] == '/') {
+        } else if ((c[0] == '/' && c[1] == '/') || is_line_marker(c)) {
             c = strchrnul(c, '\n');
         } else if (c[0] == '/' && c[1] == '*') {
             for (c += 2; *c && !(c[0] == '*' && c[1] == '/'); c++)
@@ -63,6 +71,14 @@ static const char *read_number(const char *start, Token *token) {
     return skip_name(start);
 }
 
+/* .5 and .5e3 are numbers, but .2d is a word. */
+static bool starts_number(const char *c) {
+    if (*c != '.' || !is_digit(c[1]))
+        return is_digit(*c);
+    c += 1 + strspn(c + 1, "0123456789");
+    return !is_name_part(*c) || (*c | 0x20) == 'e';
+}
+
 /* << >> && || <= >= == != have two characters. */
 static unsigned symbol_length(const char *c) {
     return (c[1] == c[0] && strchr("<>&|", c[0])) || (c[1] == '=' && strchr("<>=!", c[0])) ? 2 : 1;
@@ -72,7 +88,7 @@ Token lexer_next(Lexer *lexer) {
     skip_blanks_and_comments(lexer);
     const char *start = lexer->cursor, *end = start;
     Token token = {.kind = TOKEN_END, .line = lexer->line};
-    if (is_digit(*start)) {
+    if (starts_number(start)) {
         end = read_number(start, &token);
     } else if (is_name_part(*start) || (*start == '%' && is_name_part(start[1]))) {
         token.kind = TOKEN_NAME;

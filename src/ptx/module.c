@@ -1,6 +1,7 @@
 /* The directives at module scope, and the parser's entry. */
 #include "ptx/parser.h"
 
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,8 +17,12 @@ static void parse_version(Parser *p) {
 static void parse_target(Parser *p) {
     do {
         Token target = parser_expect_name(p);
-        if (strncmp(target.text, "sm_", 3) == 0)
-            p->module->target = (unsigned)strtoul(target.text + 3, NULL, 10);
+        if (strncmp(target.text, "sm_", 3) != 0 && strncmp(target.text, "compute_", 8) != 0)
+            continue;
+        p->module->target = (unsigned)strtoul(strchr(target.text, '_') + 1, NULL, 10);
+        /* They flush subnormals unasked, and may compute doubles in single precision. */
+        if (p->module->target < 20)
+            parser_fail(p, WW_ERROR_UNSUPPORTED, "targets before sm_20 are not supported");
     } while (parser_accept(p, ','));
 }
 
@@ -50,35 +55,46 @@ static void parse_file(Parser *p) {
         parser_expect_count(p, UINT64_MAX, "a number");
 }
 
-static void skip_section(Parser *p) {
-    while (!parser_at(p, '}') && p->token.kind != TOKEN_END)
-        parser_advance(p);
-    parser_expect(p, '}');
-}
-
-static PtxFunction *parse_function_name(Parser *p) {
-    Symbol symbol;
-    if (p->token.kind != TOKEN_NAME ||
-        !symbols_resolve(&p->symbols, p->scope, p->token.text, p->token.length, &symbol) ||
-        symbol.kind != SYMBOL_FUNCTION)
-        parser_expected(p, "a function");
-    parser_advance(p);
-    return &p->functions.items[symbol.index];
-}
-
 static void parse_alias(Parser *p) {
-    PtxFunction *alias = parse_function_name(p), declared = *alias;
+    Alias alias = {.alias = parse_function_name(p)};
     parser_expect(p, ',');
-    *alias = *parse_function_name(p);
-    alias->name = declared.name;
-    alias->is_address_taken = declared.is_address_taken;
+    alias.aliasee = parse_function_name(p);
     parser_expect(p, ';');
+    parser_push(p, &p->aliases, alias);
+}
+
+static void redirect(const PtxOperand *operand, const uint32_t *aliasees) {
+    if (operand->kind == PTX_OPERAND_FUNCTION)
+        ((PtxOperand *)operand)->index = aliasees[operand->index];
+}
+
+/* At the end, as an alias may be used before its directive, and that may precede the definition. */
+static void resolve_aliases(Parser *p) {
+    PtxFunction *functions = p->functions.items;
+    uint32_t *aliasees = arena_alloc(&p->module->arena, p->functions.count, sizeof *aliasees);
+    if (!aliasees)
+        parser_out_of_memory(p);
+    for (uint32_t f = 0; f < p->functions.count; f++)
+        aliasees[f] = f;
+    for (const Alias *a = p->aliases.items; a < p->aliases.items + p->aliases.count; a++) {
+        aliasees[a->alias] = a->aliasee;
+        functions[a->aliasee].is_address_taken |= functions[a->alias].is_address_taken;
+    }
+    for (size_t f = 0; f < p->functions.count; f++)
+        for (uint32_t i = 0; i < functions[f].instruction_count; i++)
+            for (unsigned s = 0; s < functions[f].instructions[i].source_count; s++)
+                redirect(&functions[f].instructions[i].sources[s], aliasees);
+    for (size_t v = 0; v < p->variables.count; v++)
+        for (uint32_t r = 0; r < p->variables.items[v].relocation_count; r++)
+            redirect(&p->variables.items[v].relocations[r].target, aliasees);
 }
 
 static void parse_definition(Parser *p) {
     Linkage linkage = {.is_extern = parser_accept_word(p, "extern")};
-    linkage.is_linked = linkage.is_extern || parser_accept_word(p, "visible") ||
-                        parser_accept_word(p, "weak") || parser_accept_word(p, "common");
+    linkage.is_weak = parser_accept_word(p, "weak") || parser_accept_word(p, "common");
+    linkage.is_linked = linkage.is_extern || linkage.is_weak || parser_accept_word(p, "visible");
+    if (parser_at(p, '#'))
+        parser_fail(p, WW_ERROR_INPUT, "this directive is for the C preprocessor; run that first");
     if (at_declaration(p))
         parse_declaration(p, linkage);
     else
@@ -104,9 +120,9 @@ static void parse_text(Parser *p, const char *text) {
         } else if (parser_accept_word(p, "file")) {
             parse_file(p);
         } else if (parser_accept_word(p, "section")) {
-            skip_section(p);
+            parser_skip_past(p, '}');
         } else if (parser_accept_word(p, "pragma")) {
-            parser_skip_statement(p);
+            parser_skip_past(p, ';');
         } else if (parser_accept_word(p, "alias")) {
             parse_alias(p);
         } else if (!parser_accept(p, ';')) {
@@ -116,10 +132,12 @@ static void parse_text(Parser *p, const char *text) {
 }
 
 static void parse_texts(Parser *p, const char *const *texts, size_t count) {
-    if (setjmp(p->failure))
+    if (setjmp(p->escape.point))
         return;
     for (size_t i = 0; i < count; i++)
         parse_text(p, texts[i]);
+    if (p->aliases.count)
+        resolve_aliases(p);
     PtxModule *module = p->module;
     module->function_count = (uint32_t)p->functions.count;
     module->functions = parser_keep(p, p->functions.items, p->functions.count, sizeof(PtxFunction));
@@ -131,26 +149,35 @@ static void parse_texts(Parser *p, const char *const *texts, size_t count) {
 
 ww_status ptx_parse(const char *name, const char *const *texts, size_t count, PtxModule **module,
                     ww_error *error) {
-    Parser p = {.name = name, .error = error, .function = PTX_NO_INDEX};
+    Parser p = {.function = PTX_NO_INDEX};
     p.module = calloc(1, sizeof *p.module);
     if (!p.module)
         return error_no_memory(error);
+    /* The program around us may round otherwise, or flush subnormals; constants must not. */
+    fenv_t host_mode;
+    fegetenv(&host_mode);
+    fesetenv(FE_DFL_ENV);
     parse_texts(&p, texts, count);
+    fesetenv(&host_mode);
     symbols_free(&p.symbols);
     free(p.functions.items);
     free(p.variables.items);
     free(p.files.items);
+    free(p.aliases.items);
+    free(p.prototypes.items);
     free(p.registers.items);
     free(p.instructions.items);
     free(p.label_uses.items);
     free(p.operands.items);
     free(p.initial.items);
     free(p.relocations.items);
-    if (p.status == WW_OK)
-        *module = p.module;
-    else
+    const ww_error *cause = &p.escape.cause;
+    if (cause->status != WW_OK) {
         ptx_module_free(p.module);
-    return p.status;
+        return error_set(error, cause->status, "%s:%u: %s", name, p.token.line, cause->message);
+    }
+    *module = p.module;
+    return WW_OK;
 }
 
 void ptx_module_free(PtxModule *module) {

@@ -69,7 +69,8 @@ typedef struct {
     uint32_t alignment;
     uint32_t function; /* that declares it; PTX_NO_INDEX at module scope */
     bool is_extern;    /* declared only; in shared space, the launch's dynamic shared memory */
-    bool is_managed;
+    bool is_managed, is_weak;
+    const char *unsupported_as; /* what it is, if no instruction can use it here; else NULL */
     /* Kernel parameters only: */
     bool is_kernel_parameter;
     PtxSpace pointee; /* .ptr .SPACE; generic if none is named */
@@ -83,7 +84,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool is_kernel, is_defined, is_address_taken;
+    bool is_kernel, is_defined, is_weak, is_address_taken;
     /* Variables in param space, or registers. */
     const PtxOperand *parameters, *returns;
     uint32_t parameter_count, return_count;

@@ -1,11 +1,20 @@
-/* Constant expressions: integers with C's operators, and floating-point literals with a sign.
-   Within an expression an integer is .s64 or .u64, which decides how it divides, shifts and
-   compares. */
+/* Constant expressions, with C's operators. Within one, an integer is .s64 or .u64, which decides
+   how it divides, shifts and compares; a floating-point value is a double. */
 #include "ptx/parser.h"
 
 #include "base/util.h"
 
 enum { WARP_SIZE = 32 };
+
+typedef union {
+    float f32;
+    double f64;
+    uint32_t b32;
+    int64_t b64;
+} Bits;
+
+/* An operator of two characters. */
+#define PAIR(first, second) ((first) << 8 | (second))
 
 static PtxOperand parse_choice(Parser *p, unsigned depth);
 
@@ -19,8 +28,7 @@ static bool is_integer(PtxOperand operand) {
 
 static uint64_t integer_of(Parser *p, PtxOperand operand) {
     if (!is_integer(operand))
-        parser_fail(p, WW_ERROR_UNSUPPORTED,
-                    "arithmetic on floating-point constants is not supported");
+        parser_fail(p, WW_ERROR_INPUT, "expected an integer, found a floating-point constant");
     return (uint64_t)operand.value;
 }
 
@@ -100,12 +108,38 @@ static PtxOperand divide(Parser *p, bool wants_rest, PtxType type, uint64_t a, u
     return constant(PTX_S64, b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b));
 }
 
-static PtxOperand apply(Parser *p, const Token *symbol, PtxOperand left, PtxOperand right) {
+static PtxOperand real(double value) {
+    return constant(PTX_F64, (uint64_t)(Bits){.f64 = value}.b64);
+}
+
+static PtxOperand apply_to_doubles(Parser *p, int symbol, double a, double b) {
+    switch (symbol) {
+    case PAIR('=', '='): return constant(PTX_S64, a == b);
+    case PAIR('!', '='): return constant(PTX_S64, a != b);
+    case '<': return constant(PTX_S64, a < b);
+    case '>': return constant(PTX_S64, a > b);
+    case PAIR('<', '='): return constant(PTX_S64, a <= b);
+    case PAIR('>', '='): return constant(PTX_S64, a >= b);
+    case '+': return real(a + b);
+    case '-': return real(a - b);
+    case '*': return real(a * b);
+    case '/':
+        if (b == 0)
+            parser_fail(p, WW_ERROR_INPUT, "division by zero in a constant");
+        return real(a / b);
+    default: parser_fail(p, WW_ERROR_INPUT, "this operator takes no floating-point constants");
+    }
+}
+
+static PtxOperand apply(Parser *p, const Token *token, PtxOperand left, PtxOperand right) {
+    int symbol = token->length == 2 ? PAIR(token->text[0], token->text[1]) : token->text[0];
+    if (left.type == PTX_F64 && right.type == PTX_F64)
+        return apply_to_doubles(p, symbol, (Bits){.b64 = left.value}.f64,
+                                (Bits){.b64 = right.value}.f64);
     uint64_t a = integer_of(p, left), b = integer_of(p, right);
     PtxType type = left.type == right.type ? left.type : PTX_U64;
     bool is_less = type == PTX_S64 ? left.value < right.value : a < b;
-#define PAIR(first, second) ((first) << 8 | (second))
-    switch (symbol->length == 2 ? PAIR(symbol->text[0], symbol->text[1]) : symbol->text[0]) {
+    switch (symbol) {
     case PAIR('|', '|'): return constant(PTX_S64, a || b);
     case PAIR('&', '&'): return constant(PTX_S64, a && b);
     case PAIR('=', '='): return constant(PTX_S64, a == b);
@@ -124,9 +158,8 @@ static PtxOperand apply(Parser *p, const Token *symbol, PtxOperand left, PtxOper
     case '+': return constant(type, a + b);
     case '-': return constant(type, a - b);
     case '*': return constant(type, a * b);
-    default: return divide(p, symbol->text[0] == '%', type, a, b);
+    default: return divide(p, symbol == '%', type, a, b);
     }
-#undef PAIR
 }
 
 static PtxOperand parse_binary(Parser *p, int min_precedence, unsigned depth) {
@@ -154,27 +187,19 @@ PtxOperand parse_constant(Parser *p) {
     return is_integer(result) ? constant(PTX_S64, (uint64_t)result.value) : result;
 }
 
-typedef union {
-    float f32;
-    double f64;
-    uint32_t b32;
-    int64_t b64;
-} Bits;
-
+/* As in ptxas, a 0f constant keeps its bits even where a double is needed. */
 void convert_constant(Parser *p, PtxOperand *operand, PtxType type) {
     PtxType written = operand->type;
-    bool is_float = type == PTX_F32 || type == PTX_F64;
-    if (is_float && written != type) {
-        double value = written == PTX_S64   ? (double)operand->value
-                       : written == PTX_F32 ? (Bits){.b32 = (uint32_t)operand->value}.f32
-                                            : (Bits){.b64 = operand->value}.f64;
-        operand->value =
-            type == PTX_F32 ? (Bits){.f32 = (float)value}.b32 : (Bits){.f64 = value}.b64;
-    } else if (type == PTX_PRED) {
+    double value = written == PTX_S64 ? (double)operand->value : (Bits){.b64 = operand->value}.f64;
+    if (type == PTX_PRED)
         operand->value = operand->value != 0;
-    } else if (written != PTX_S64 && ptx_type_bits(written) != ptx_type_bits(type)) {
+    else if (written == PTX_S64 && type == PTX_F64)
+        operand->value = (Bits){.f64 = value}.b64;
+    else if ((written == PTX_S64 && type == PTX_F32) ||
+             (written == PTX_F64 && (type == PTX_F32 || type == PTX_B32)))
+        operand->value = (Bits){.f32 = (float)value}.b32;
+    else if (written != PTX_S64 && ptx_type_bits(written) > ptx_type_bits(type))
         parser_fail(p, WW_ERROR_INPUT, "a floating-point constant cannot be a .%s operand",
                     ptx_type_name(type));
-    }
     operand->type = type;
 }

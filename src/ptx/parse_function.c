@@ -7,10 +7,8 @@
 static const PtxOperand *parse_parameters(Parser *p, uint32_t *count) {
     p->operands.count = 0;
     if (parser_accept(p, '(')) {
-        for (bool more = !parser_at(p, ')'); more; more = parser_accept(p, ',')) {
-            PtxOperand parameter = parse_parameter(p);
-            parser_push(p, &p->operands, parameter);
-        }
+        for (bool more = !parser_at(p, ')'); more; more = parser_accept(p, ','))
+            parse_parameter(p);
         parser_expect(p, ')');
     }
     *count = (uint32_t)p->operands.count;
@@ -64,7 +62,7 @@ static void parse_tuning_directives(Parser *p, PtxFunction *function) {
                    parser_accept_word(p, "abi_preserve_control")) {
             parse_number(p);
         } else if (parser_accept_word(p, "pragma")) {
-            parser_skip_statement(p);
+            parser_skip_past(p, ';');
         } else if (!parser_accept_word(p, "noreturn")) {
             return;
         }
@@ -102,22 +100,60 @@ void parse_location(Parser *p) {
     parser_define(p, 0, key, SYMBOL_POSITION, p->caller.file, p->caller.line);
 }
 
-static void parse_label(Parser *p) {
-    Token name = parser_advance(p);
+uint32_t parse_function_name(Parser *p) {
+    Symbol symbol;
+    if (p->token.kind != TOKEN_NAME ||
+        !symbols_resolve(&p->symbols, p->scope, p->token.text, p->token.length, &symbol) ||
+        symbol.kind != SYMBOL_FUNCTION)
+        parser_expected(p, "a function");
     parser_advance(p);
-    if (parser_accept_word(p, "callprototype") || parser_accept_word(p, "calltargets")) {
-        parser_skip_statement(p);
-    } else if (parser_accept_word(p, "branchtargets")) {
-        uint32_t first = (uint32_t)p->label_uses.count;
-        do {
-            LabelUse use = {parser_expect_name(p), p->scope};
+    return symbol.index;
+}
+
+/* prototype: [list] "_" [list] directives. Only the parameters' types are kept. */
+static void parse_prototype(Parser *p, Token label) {
+    uint32_t first = (uint32_t)p->prototypes.count;
+    if (parser_accept(p, '('))
+        parser_skip_past(p, ')');
+    for (PtxType type; !parser_at(p, ';') && p->token.kind != TOKEN_END; parser_advance(p))
+        if (p->token.kind == TOKEN_WORD && decode_type(&p->token, &type))
+            parser_push(p, &p->prototypes, type);
+    parser_expect(p, ';');
+    parser_define(p, p->scope, label, SYMBOL_PROTOTYPE, first,
+                  (uint32_t)p->prototypes.count - first);
+}
+
+/* targets: name ["<" count ">"] ("," ...)* */
+static void parse_branch_targets(Parser *p, Token label) {
+    uint32_t first = (uint32_t)p->label_uses.count;
+    do {
+        Token name = parser_expect_name(p);
+        uint32_t count = parser_accept_range(p);
+        for (uint32_t i = 0; i < (count == PTX_NO_INDEX ? 1 : count); i++) {
+            LabelUse use = {count == PTX_NO_INDEX ? name : parser_numbered_name(p, name, i),
+                            p->scope};
             parser_push(p, &p->label_uses, use);
-        } while (parser_accept(p, ','));
-        parser_expect(p, ';');
-        parser_define(p, p->scope, name, SYMBOL_TARGET_LIST, first,
-                      (uint32_t)p->label_uses.count - first);
+        }
+    } while (parser_accept(p, ','));
+    if (p->label_uses.count == first)
+        parser_expected(p, "a label");
+    parser_expect(p, ';');
+    parser_define(p, p->scope, label, SYMBOL_TARGET_LIST, first,
+                  (uint32_t)p->label_uses.count - first);
+}
+
+static void parse_label(Parser *p) {
+    Token label = parser_advance(p);
+    parser_advance(p);
+    if (parser_accept_word(p, "callprototype")) {
+        parse_prototype(p, label);
+    } else if (parser_accept_word(p, "calltargets")) { /* which all have one signature */
+        parser_define(p, p->scope, label, SYMBOL_FUNCTION, parse_function_name(p), 1);
+        parser_skip_past(p, ';');
+    } else if (parser_accept_word(p, "branchtargets")) {
+        parse_branch_targets(p, label);
     } else {
-        parser_define(p, p->scope, name, SYMBOL_LABEL, (uint32_t)p->instructions.count, 1);
+        parser_define(p, p->scope, label, SYMBOL_LABEL, (uint32_t)p->instructions.count, 1);
     }
 }
 
@@ -139,7 +175,7 @@ static void parse_body(Parser *p) {
         } else if (parser_accept_word(p, "loc")) {
             parse_location(p);
         } else if (parser_accept_word(p, "pragma")) {
-            parser_skip_statement(p);
+            parser_skip_past(p, ';');
         } else if (parser_accept_word(p, "extern")) {
             parse_declaration(p, (Linkage){.is_extern = true});
         } else if (at_declaration(p)) {
@@ -188,10 +224,13 @@ static uint32_t declare_function(Parser *p, Token name, Linkage linkage) {
 
 /* function: (".entry" | ".func" [list]) name [list] directives (";" | body) */
 void parse_function(Parser *p, Linkage linkage) {
-    PtxFunction function = {.is_kernel = parser_accept_word(p, "entry")};
+    PtxFunction function = {.is_kernel = parser_accept_word(p, "entry"),
+                            .is_weak = linkage.is_weak};
     if (!function.is_kernel && !parser_accept_word(p, "func"))
         parser_expected(p, "a directive");
-    p->registers.count = p->instructions.count = p->label_uses.count = 0;
+    if (parser_accept_word(p, "attribute"))
+        parse_attributes(p, &(PtxVariable){0});
+    p->registers.count = p->instructions.count = p->label_uses.count = p->prototypes.count = 0;
     p->location = p->caller = (PtxLocation){0};
     p->carry_register = PTX_NO_INDEX;
     parser_open_scope(p);
@@ -222,10 +261,10 @@ void parse_function(Parser *p, Linkage linkage) {
     function.instructions =
         parser_keep(p, p->instructions.items, p->instructions.count, sizeof(PtxInstruction));
 
-    /* Of several weak definitions, the first one stands. */
+    /* Of several weak definitions and no other, the first one stands. */
     PtxFunction *declared = &p->functions.items[p->function];
     function.is_address_taken = declared->is_address_taken;
-    if (!declared->is_defined)
+    if (!declared->is_defined || (function.is_defined && declared->is_weak && !function.is_weak))
         *declared = function;
     else if (function.is_defined && !linkage.is_linked)
         parser_fail(p, WW_ERROR_INPUT, "'%s' is defined twice", function.name);

@@ -5,16 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void parser_fail(Parser *p, ww_status status, const char *format, ...) {
-    char cause[400];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    p->status = error_set(p->error, status, "%s:%u: %s", p->name, p->token.line, cause);
-    longjmp(p->failure, 1);
-}
-
 void parser_expected(Parser *p, const char *what) {
     if (p->token.kind == TOKEN_END)
         parser_fail(p, WW_ERROR_INPUT, "expected %s, found the end of the text", what);
@@ -38,6 +28,10 @@ Token parser_peek(const Parser *p) {
 
 bool parser_at(const Parser *p, char symbol) {
     return p->token.kind == TOKEN_SYMBOL && p->token.length == 1 && p->token.text[0] == symbol;
+}
+
+bool parser_at_name(const Parser *p) {
+    return p->token.kind == TOKEN_NAME && !token_equals(&p->token, "WARP_SZ");
 }
 
 bool parser_accept(Parser *p, char symbol) {
@@ -74,10 +68,10 @@ uint64_t parser_expect_count(Parser *p, uint64_t limit, const char *what) {
     return parser_advance(p).bits;
 }
 
-void parser_skip_statement(Parser *p) {
-    while (!parser_at(p, ';') && p->token.kind != TOKEN_END)
+void parser_skip_past(Parser *p, char symbol) {
+    while (!parser_at(p, symbol) && p->token.kind != TOKEN_END)
         parser_advance(p);
-    parser_expect(p, ';');
+    parser_expect(p, symbol);
 }
 
 void parser_open_scope(Parser *p) {
@@ -95,6 +89,42 @@ void parser_define(Parser *p, uint32_t scope, Token name, SymbolKind kind, uint3
         parser_fail(p, WW_ERROR_INPUT, "'%.*s' is defined twice", (int)name.length, name.text);
     if (!symbols_define(&p->symbols, (Symbol){name.text, name.length, scope, kind, index, count}))
         parser_out_of_memory(p);
+}
+
+uint32_t parser_accept_range(Parser *p) {
+    if (!parser_accept(p, '<'))
+        return PTX_NO_INDEX;
+    uint32_t count = (uint32_t)parser_expect_count(p, PTX_MAX_REGISTERS, "a number of names");
+    parser_expect(p, '>');
+    return count;
+}
+
+Token parser_numbered_name(Parser *p, Token prefix, uint32_t number) {
+    char text[256];
+    int length = snprintf(text, sizeof text, "%.*s%u", (int)prefix.length, prefix.text, number);
+    if (++p->numbered_names > PTX_MAX_NUMBERED_NAMES || length >= (int)sizeof text)
+        parser_fail(p, WW_ERROR_LIMIT,
+                    "more than %d numbered names, or one of more than %zu characters",
+                    PTX_MAX_NUMBERED_NAMES, sizeof text - 1);
+    prefix.length = (uint32_t)length;
+    prefix.text = parser_keep_text(p, text, prefix.length);
+    return prefix;
+}
+
+void parser_decline(Parser *p, const char *format, ...) {
+    if (*p->unsupported_operand)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(p->unsupported_operand, sizeof p->unsupported_operand, format, arguments);
+    va_end(arguments);
+}
+
+void parser_add_operand(Parser *p, PtxOperand operand) {
+    if (p->operands.count == PTX_MAX_OPERANDS)
+        parser_fail(p, WW_ERROR_LIMIT, "an instruction has more than %d operands",
+                    PTX_MAX_OPERANDS);
+    parser_push(p, &p->operands, operand);
 }
 
 void *parser_keep(Parser *p, const void *items, size_t count, size_t size) {

@@ -29,6 +29,7 @@ typedef enum __attribute__((packed)) {
 } PtxType;
 
 unsigned ptx_type_bits(PtxType type);
+static inline unsigned ptx_type_bytes(PtxType type) { return (ptx_type_bits(type) + 7) / 8; }
 const char *ptx_type_name(PtxType type);
 static inline bool ptx_type_is_signed(PtxType type) { return type >= PTX_S8 && type <= PTX_S64; }
 

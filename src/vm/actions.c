@@ -28,19 +28,27 @@ void action_fence(Warp *warp, const Site *site) {
     watch_sync(warp, site, warp->active, VM_SYNC_FENCE, 0);
 }
 
+static PtxSpace space_of(const VmKernel *kernel, uint64_t address) {
+    switch (address & ~WINDOW_OFFSET_MASK) {
+    case WINDOW_SHARED: return PTX_SPACE_SHARED;
+    case WINDOW_LOCAL: return PTX_SPACE_LOCAL;
+    case WINDOW_PARAM: return PTX_SPACE_PARAM;
+    default: break;
+    }
+    for (uint32_t i = 0; i < kernel->constant_count; i++)
+        if (address >= kernel->constants[i].start && address < kernel->constants[i].end)
+            return PTX_SPACE_CONST;
+    return PTX_SPACE_GLOBAL;
+}
+
 void action_isspacep(Warp *warp, const Site *site) {
-    static const uint64_t windows[] = {[PTX_SPACE_SHARED] = WINDOW_SHARED,
-                                       [PTX_SPACE_LOCAL] = WINDOW_LOCAL,
-                                       [PTX_SPACE_PARAM] = WINDOW_PARAM};
-    PtxSpace space = site->instruction->spaces[0];
+    PtxSpace wanted = site->instruction->spaces[0];
     uint64_t values[VM_LANES];
     operand_read(warp, site->sources[0], values);
     for (unsigned lane = 0; lane < VM_LANES; lane++) {
-        uint64_t window = values[lane] & ~WINDOW_OFFSET_MASK;
-        /* Parameters lie within the global window; constants cannot be told from global data. */
-        bool inside = space == PTX_SPACE_GLOBAL
-                          ? window == 0 || window == WINDOW_PARAM
-                          : space != PTX_SPACE_CONST && window == windows[space];
+        PtxSpace space = space_of(warp->group->run->kernel, values[lane]);
+        /* Parameters lie within the global window. */
+        bool inside = space == wanted || (space == PTX_SPACE_PARAM && wanted == PTX_SPACE_GLOBAL);
         values[lane] = inside ? UINT32_MAX : 0;
     }
     operand_write(warp, site->results[0], values);

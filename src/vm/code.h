@@ -183,6 +183,8 @@ struct VmKernel {
     const VmHostFunction *host_functions;
     const SharedRegion *regions; /* from 0, which is empty; the last is the dynamic one */
     uint32_t region_count;
+    const VmExtent *constants; /* the module's .const variables */
+    uint32_t constant_count;
     void *native_code; /* of native/native.h */
     size_t native_bytes;
     uint32_t slot_units, mailbox_words;

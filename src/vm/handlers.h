@@ -6,7 +6,6 @@
 
 #define ACTION(form, function, traits) Action function;
 #define CONTROL(form, function) Control function;
-#define NOTHING(form)
 #include "vm/handlers.def"
 
 /* Steps that stand for no instruction of their own. */

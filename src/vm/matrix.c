@@ -24,7 +24,8 @@ static bool fills(const Fragment *fragment, unsigned registers) {
 
 static bool types_go_together(const TensorProduct *product) {
     PtxType c = product->c.type, d = product->d.type;
-    if (product->a.bits != product->b.bits)
+    /* Before PTX 6.5, floats could have .satfinite too. */
+    if (product->a.bits != product->b.bits || (product->saturates && d != PTX_S32))
         return false;
     switch (product->a.type) {
     case PTX_F64: return product->b.type == PTX_F64 && c == PTX_F64 && d == PTX_F64;

@@ -109,6 +109,10 @@ KERNEL(atomic_for_one_block) {
     asm volatile("red.cta.add.u32 [%0], 1;" ::"l"(zeros)); // race twice
 }
 
+KERNEL(atomic_for_one_cluster) {
+    asm volatile("red.cluster.add.u32 [%0], 1;" ::"l"(zeros)); // race twice
+}
+
 KERNEL(cleared_too_late) {
     __shared__ int total;
     if (threadIdx.x == 0)
@@ -214,6 +218,7 @@ int main() {
                         between_blocks,
                         histogram,
                         atomic_for_one_block,
+                        atomic_for_one_cluster,
                         cleared_too_late,
                         swap_loop,
                         lock,

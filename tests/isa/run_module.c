@@ -2,16 +2,18 @@
    buffer. Each line of standard input is a launch: kernel, blocks, threads, and the offsets into
    the two buffers that it gets as its arguments. */
 #include "base/file.h"
+#include "base/util.h"
 #include "vm/vm.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 1 << 28 };
+enum { MAX_FILE_BYTES = 1 << 28, MAX_VARIABLE_BYTES = 256 };
 
 static ww_error error;
-static VmExtent input, output;
+static VmExtent input, output, variables;
+static uint64_t *addresses;
 
 static void check(ww_status status) {
     if (status != WW_OK) {
@@ -21,9 +23,11 @@ static void check(ww_status status) {
 }
 
 static VmExtent find_buffer(uint64_t address) {
-    if (address >= input.start && address < input.end)
-        return input;
-    return address >= output.start && address < output.end ? output : (VmExtent){0};
+    const VmExtent buffers[] = {input, output, variables};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        if (address >= buffers[i].start && address < buffers[i].end)
+            return buffers[i];
+    return (VmExtent){0};
 }
 
 static VmExtent allocate(size_t size, const char *contents) {
@@ -34,12 +38,26 @@ static VmExtent allocate(size_t size, const char *contents) {
     return (VmExtent){start, start + size};
 }
 
+static void place_variables(const PtxModule *module) {
+    variables = allocate((size_t)module->variable_count * MAX_VARIABLE_BYTES, NULL);
+    addresses = calloc(module->variable_count + 1, sizeof *addresses);
+    for (uint32_t v = 0; v < module->variable_count; v++) {
+        const PtxVariable *variable = &module->variables[v];
+        if ((variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST) &&
+            variable->size <= MAX_VARIABLE_BYTES)
+            addresses[v] = variables.start + (uint64_t)v * MAX_VARIABLE_BYTES;
+    }
+    for (uint32_t v = 0; v < module->variable_count; v++)
+        if (addresses[v])
+            vm_initialise_variable(module, v, addresses);
+}
+
 static void launch(const PtxModule *module, const char *name, uint32_t blocks, uint32_t threads,
                    const uint64_t arguments[2]) {
     PtxKernel *decoded;
     VmKernel *kernel;
     check(ptx_kernel_create(module, ptx_find_function(module, name), &decoded, &error));
-    check(vm_kernel_create(decoded, NULL, NULL, 0, &kernel, &error));
+    check(vm_kernel_create(decoded, addresses, NULL, 0, &kernel, &error));
     VmLaunch description = {.kernel = kernel,
                             .grid = {blocks, 1, 1},
                             .block = {threads, 1, 1},
@@ -72,6 +90,7 @@ int main(int argc, char **argv) {
     check(file_read(argv[2], MAX_FILE_BYTES, &contents, &size, &error));
     input = allocate(size, contents);
     output = allocate(strtoull(argv[3], NULL, 10), NULL);
+    place_variables(module);
 
     char name[64];
     uint32_t blocks, threads;
@@ -82,6 +101,8 @@ int main(int argc, char **argv) {
 
     free((void *)input.start);
     free((void *)output.start);
+    free((void *)variables.start);
+    free(addresses);
     free(contents);
     free(text);
     ptx_module_free(module);

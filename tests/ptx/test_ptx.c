@@ -4,6 +4,7 @@
 #include "support/test.h"
 #include "vm/vm.h"
 
+#include <fenv.h>
 #include <stdio.h>
 
 #define HEAD ".version 8.5\n.target sm_90, texmode_independent\n.address_size 64\n"
@@ -129,6 +130,51 @@ TEST_CASE(texts_link_by_their_visible_names) {
     ptx_module_free(module);
 }
 
+TEST_CASE(a_returned_register_counts_as_read) {
+    PtxModule *module = parse(
+        (const char *[]){HEAD ".func (.reg .b32 %y) f() { .reg .b32 %x; atom.inc.u32 %y, [0], 1;"
+                              "atom.inc.u32 %x, [0], 1; } .entry k() { call (_), f; }"},
+        1);
+    PtxKernel *kernel;
+    require(ptx_kernel_create(module, ptx_find_function(module, "k"), &kernel, NULL) == WW_OK);
+    assert_true(ptx_result_is_read(kernel, &kernel->instructions[0]));
+    assert_false(ptx_result_is_read(kernel, &kernel->instructions[1]));
+    ptx_kernel_free(kernel);
+    ptx_module_free(module);
+}
+
+TEST_CASE(weak_definitions_yield_in_either_order) {
+    const char *texts[] = {
+        HEAD ".weak .global .u8 v = 1; .common .global .u8 c[2]; .weak .func f() { trap; }",
+        HEAD ".visible .global .u8 v = 2; .common .global .u8 c[8]; .visible .func f() { }",
+        HEAD ".weak .global .u8 v = 3; .common .global .u8 c[4]; .weak .func f() { trap; }"};
+    for (size_t first = 0; first < 2; first++) {
+        PtxModule *module = parse(texts + first, 2);
+        assert_int_equal(module->variables[ptx_find_variable(module, "v")].initial[0], 2);
+        assert_int_equal(module->variables[ptx_find_variable(module, "c")].size, 8);
+        assert_int_equal(module->functions[ptx_find_function(module, "f")].instruction_count, 0);
+        ptx_module_free(module);
+    }
+}
+
+TEST_CASE(rarer_spellings_are_understood) {
+    PtxModule *module = parse((const char *[]){"# 1 \"t.in\"\n.version 8.5 .target compute_80\n"
+                                               ".attribute(.managed) .global .u32 v;"},
+                              1);
+    assert_int_equal(module->target, 80);
+    assert_true(module->variables[0].is_managed);
+    ptx_module_free(module);
+}
+
+TEST_CASE(constants_ignore_the_programs_rounding_mode) {
+    fesetround(FE_DOWNWARD);
+    PtxModule *module = parse((const char *[]){HEAD ".global .f32 v = 0.1;"}, 1);
+    assert_int_equal(fegetround(), FE_DOWNWARD);
+    fesetround(FE_TONEAREST);
+    assert_memory_equal(module->variables[0].initial, &(uint32_t){0x3dcccccd}, sizeof(float));
+    ptx_module_free(module);
+}
+
 TEST_CASE(errors_name_the_line_and_the_cause) {
     static const char *const cases[][2] = {
         {"__kernel void k() {}", "t.ptx:1: expected .version"},
@@ -145,6 +191,13 @@ TEST_CASE(errors_name_the_line_and_the_cause) {
         {HEAD ".global .u64 a[1 << 40];", "larger than 1 TiB"},
         {HEAD ".entry k() {", "found the end of the text"},
         {".version 8.0\n.address_size 32", "only 64-bit addresses"},
+        {HEAD ".const .u32 v; .global .u32 a = v;", "only 64-bit addresses"},
+        {".version 8.0\n.target sm_13", "targets before sm_20"},
+        {HEAD "#define N 4", "t.ptx:4: this directive is for the C preprocessor"},
+        {HEAD ".global .f64 v = 1.0 + 1;", "expected an integer"},
+        {HEAD ".global .f64 v = 1.0 / 0.0;", "division by zero"},
+        {HEAD ".global .u8 v<999999>;", "numbered names"},
+        {HEAD ".func .attribute(.unified(1, 2)) f();", ".unified is not supported"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         PtxModule *module;
@@ -165,6 +218,19 @@ TEST_CASE(what_has_no_row_is_kept_by_name) {
         assert_int_equal(module->functions[0].instructions[i].form->id, PTX_FORM_unsupported);
         assert_string_equal(module->functions[0].instructions[i].spelling, names[i]);
     }
+    ptx_module_free(module);
+}
+
+TEST_CASE(variables_that_nothing_can_use_are_named) {
+    PtxModule *module =
+        parse((const char *[]){HEAD ".global .samplerref s = {filter_mode = nearest};"
+                                    ".func f(.param .b8 rest[]) { .reg .b64 %d;"
+                                    "ld.param.b64 %d, [rest]; mov.u64 %d, s; }"},
+              1);
+    const PtxInstruction *code = module->functions[0].instructions;
+    assert_true(code[0].form->id == PTX_FORM_unsupported && code[1].form == code[0].form);
+    assert_string_equal(code[0].spelling, "ld.param.b64 with the unsized parameter rest");
+    assert_contains(code[1].spelling, "sampler or surface reference s");
     ptx_module_free(module);
 }
 
@@ -204,7 +270,12 @@ int main(void) {
         cmocka_unit_test(constant_expressions_know_their_signedness),
         cmocka_unit_test(blocks_come_in_reconvergence_order),
         cmocka_unit_test(texts_link_by_their_visible_names),
+        cmocka_unit_test(a_returned_register_counts_as_read),
+        cmocka_unit_test(weak_definitions_yield_in_either_order),
+        cmocka_unit_test(rarer_spellings_are_understood),
+        cmocka_unit_test(constants_ignore_the_programs_rounding_mode),
         cmocka_unit_test(errors_name_the_line_and_the_cause),
+        cmocka_unit_test(variables_that_nothing_can_use_are_named),
         cmocka_unit_test(what_has_no_row_is_kept_by_name),
         cmocka_unit_test(damaged_text_is_refused_or_lowered),
     };

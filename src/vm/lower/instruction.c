@@ -8,7 +8,6 @@ const FormHandler form_handlers[PTX_FORM_COUNT] = {
 #define ACTION(form, function, form_traits)                                                        \
     [PTX_FORM_##form] = {.action = function, .traits = form_traits},
 #define CONTROL(form, function) [PTX_FORM_##form] = {.control = function},
-#define NOTHING(form) [PTX_FORM_##form] = {.does_nothing = true},
 #include "vm/handlers.def"
 };
 
@@ -196,7 +195,7 @@ static void note_poll(Plan *plan, const PtxInstruction *instruction, ValueId add
 /* A kernel's parameter at a known place is an input. */
 static bool translate_parameter_load(Plan *plan, const PtxInstruction *instruction) {
     const PtxOperand *address = instruction->sources;
-    if (address->kind != PTX_OPERAND_VARIABLE || plan->routine + 1 != plan->ptx->routine_count)
+    if (address->kind != PTX_OPERAND_VARIABLE || !plan_in_entry(plan))
         return false;
     const PtxVariable *parameter = &plan->ptx->module->variables[address->index];
     PtxType type = instruction->types[0];
@@ -212,18 +211,15 @@ static bool translate_parameter_load(Plan *plan, const PtxInstruction *instructi
     return true;
 }
 
-static PtxSpace space_of(const Plan *plan, const PtxInstruction *instruction) {
-    const PtxOperand *address = instruction->sources;
-    if (address->kind != PTX_OPERAND_VARIABLE)
-        return instruction->spaces[0];
-    return plan->ptx->module->variables[address->index].space;
-}
-
 static void translate_access(Plan *plan, const PtxInstruction *instruction, bool stores) {
     const PtxOperand *operand = instruction->sources;
-    Addressing addressing = {.space = space_of(plan, instruction)};
+    Addressing addressing = {.space = instruction->spaces[0]};
     ValueId address;
-    if (operand->kind == PTX_OPERAND_REGISTER && operand->value == (int32_t)operand->value) {
+    if (addressing.space == PTX_SPACE_PARAM && operand->type == PTX_U32 && plan_in_entry(plan)) {
+        /* Only a kernel's own parameters have addresses there, and this one has lost its window. */
+        address = plan_lane(plan, PTX_FORM_add_s64, translate_address(plan, operand),
+                            plan_constant(plan, WINDOW_PARAM, true));
+    } else if (operand->kind == PTX_OPERAND_REGISTER && operand->value == (int32_t)operand->value) {
         address = translate_source(plan, operand);
         addressing.offset = (int32_t)operand->value;
     } else {
@@ -317,6 +313,6 @@ void translate_instruction(Plan *plan, const PtxInstruction *instruction) {
         translate_control(plan, instruction, handler->control);
     else if (handler->action)
         translate_action(plan, instruction, handler);
-    else if (!handler->does_nothing)
+    else if (instruction->form->cost != COST_NONE)
         plan_step(plan, STEP_ACTION, 0, 0)->action = action_unsupported;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static void run_passes(Plan *plan) {
-    if (setjmp(plan->failure))
+    if (setjmp(plan->escape.point))
         return;
     if (plan->ptx->entry->uses_clusters)
         plan_fail(plan, WW_ERROR_UNSUPPORTED, "thread block clusters are not supported");
@@ -30,17 +30,20 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
     Plan plan = {.kernel = calloc(1, sizeof(VmKernel)),
                  .ptx = kernel,
                  .global_addresses = addresses,
-                 .host_function_count = host_function_count,
-                 .error = error};
+                 .host_function_count = host_function_count};
     if (!plan.kernel)
         return error_no_memory(error);
     plan.kernel->ptx = kernel;
     plan.kernel->host_functions = host_functions;
     bool has_native = native_is_allowed();
-    plan.status = vector_unit_choose(has_native, &plan.kernel->unit, error);
-    if (plan.status == WW_OK) {
+    ww_status status = vector_unit_choose(has_native, &plan.kernel->unit, error);
+    if (status == WW_OK) {
         plan.uses_native = has_native && strcmp(plan.kernel->unit->name, "avx2") == 0;
         run_passes(&plan);
+        const ww_error *cause = &plan.escape.cause;
+        if (cause->status != WW_OK)
+            status = error_set(error, cause->status, "kernel %.150s: %s", kernel->entry->name,
+                               cause->message);
     }
     arena_free(&plan.scratch);
     free(plan.values.items);
@@ -51,11 +54,11 @@ ww_status vm_kernel_create(const PtxKernel *kernel, const uint64_t *addresses,
     free(plan.native_ops.items);
     for (int level = 0; level < LEVEL_COUNT; level++)
         free(plan.hoisted[level].items);
-    if (plan.status == WW_OK)
+    if (status == WW_OK)
         *result = plan.kernel;
     else
         vm_kernel_free(plan.kernel);
-    return plan.status;
+    return status;
 }
 
 void vm_kernel_free(VmKernel *kernel) {

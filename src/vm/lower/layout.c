@@ -36,6 +36,23 @@ static void lay_out_shared(Plan *plan) {
     plan->kernel->region_count = (uint32_t)count;
 }
 
+/* All of the module's, as a kernel may get a pointer to one that it does not name. */
+static void list_constants(Plan *plan) {
+    const PtxModule *module = plan->ptx->module;
+    VmKernel *kernel = plan->kernel;
+    size_t count = 0;
+    for (uint32_t v = 0; v < module->variable_count; v++)
+        count += module->variables[v].space == PTX_SPACE_CONST;
+    VmExtent *constants = plan_keep(plan, count, sizeof *constants);
+    for (uint32_t v = 0; plan->global_addresses && v < module->variable_count; v++) {
+        uint64_t start = plan->global_addresses[v];
+        if (module->variables[v].space == PTX_SPACE_CONST && start)
+            constants[kernel->constant_count++] =
+                (VmExtent){start, start + module->variables[v].size};
+    }
+    kernel->constants = constants;
+}
+
 static void place_in_frame(Plan *plan, Routine *routine, const PtxOperand *operand, bool *placed) {
     if (operand->kind != PTX_OPERAND_VARIABLE || placed[operand->index])
         return;
@@ -104,6 +121,7 @@ void plan_lay_out(Plan *plan) {
         routine_of[ptx->routines[r].function - module->functions] = r;
     kernel->routine_of = routine_of;
     lay_out_shared(plan);
+    list_constants(plan);
 
     bool *placed = plan_scratch(plan, module->variable_count, sizeof *placed), is_unbounded = false;
     uint64_t total = 0;

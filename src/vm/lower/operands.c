@@ -31,7 +31,7 @@ static ValueId translate_variable(Plan *plan, const PtxOperand *operand, bool wi
     const PtxVariable *variable = &plan->ptx->module->variables[operand->index];
     uint64_t place = plan->variable_places[operand->index];
     bool in_frame = variable->space == PTX_SPACE_LOCAL || variable->space == PTX_SPACE_PARAM;
-    if (variable->is_kernel_parameter && plan->routine + 1 == plan->ptx->routine_count) {
+    if (variable->is_kernel_parameter && plan_in_entry(plan)) {
         place = WINDOW_PARAM + variable->offset;
         in_frame = false;
     } else if (variable->space == PTX_SPACE_GLOBAL || variable->space == PTX_SPACE_CONST) {

@@ -4,20 +4,6 @@
 #include "base/random.h"
 #include "base/util.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-void plan_fail(Plan *plan, ww_status status, const char *format, ...) {
-    char cause[300];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    plan->status =
-        error_set(plan->error, status, "kernel %.150s: %s", plan->ptx->entry->name, cause);
-    longjmp(plan->failure, 1);
-}
-
 static void *allocate(Plan *plan, Arena *arena, size_t count, size_t size) {
     void *memory = arena_alloc(arena, count, size);
     if (!memory)

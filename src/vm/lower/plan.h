@@ -4,11 +4,10 @@
 #define WW_VM_LOWER_PLAN_H
 
 #include "base/vector.h"
+#include "ptx/escape.h"
 #include "vm/handlers.h"
 #include "vm/native/x86.h"
 #include "vm/simd/unit.h"
-
-#include <setjmp.h>
 
 #define NONE PTX_NO_INDEX
 
@@ -72,21 +71,17 @@ typedef struct {
 
 typedef enum { LOOP_PLAIN, LOOP_WAITS, LOOP_GROUP_QUEUE, LOOP_GRID_QUEUE } LoopKind;
 
-/* The first failure jumps back to vm_kernel_create, which owns all the memory. */
 typedef struct {
     VmKernel *kernel;
     const PtxKernel *ptx;
     const uint64_t *global_addresses;
     size_t host_function_count;
     Arena scratch;
-    ww_error *error;
-    ww_status status;
-    jmp_buf failure;
+    Escape escape;
 
     Routine *routines;
     uint64_t *variable_places; /* by variable: its shared address, or its offset in its frame */
     LoopKind *loop_kinds;      /* by header */
-    bool *register_is_read;
 
     VECTOR(Value) values;
     VECTOR(Step) steps;
@@ -107,8 +102,7 @@ typedef struct {
 } Plan;
 
 /* plan.c */
-__attribute__((noreturn, format(printf, 3, 4))) void plan_fail(Plan *plan, ww_status status,
-                                                               const char *format, ...);
+#define plan_fail(plan, ...) escape_with(&(plan)->escape, __VA_ARGS__)
 void *plan_scratch(Plan *plan, size_t count, size_t size);
 void *plan_keep(Plan *plan, size_t count, size_t size); /* in the kernel's arena */
 #define plan_push(plan, vector, ...)                                                               \
@@ -120,6 +114,10 @@ ValueId plan_constant(Plan *plan, uint64_t bits, bool wide);
 bool plan_is_constant(const Plan *plan, ValueId value, uint64_t *bits);
 static inline Value *value_of(const Plan *plan, ValueId value) {
     return &plan->values.items[value];
+}
+
+static inline bool plan_in_entry(const Plan *plan) {
+    return plan->routine + 1 == plan->ptx->routine_count;
 }
 
 /* Appends a step, with room for its operands. It is valid until the next one is added. */
@@ -183,7 +181,6 @@ typedef struct {
     Action *action;
     Control *control;
     unsigned traits;
-    bool does_nothing;
 } FormHandler;
 extern const FormHandler form_handlers[PTX_FORM_COUNT];
 

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-static bool in_entry(const Plan *plan) { return plan->routine + 1 == plan->ptx->routine_count; }
-
 /* Moves arguments or results between their places and the mailbox. */
 static void pass(Plan *plan, const PtxOperand *operands, uint32_t count, uint32_t first_register,
                  bool sends) {
@@ -17,7 +15,7 @@ static void pass(Plan *plan, const PtxOperand *operands, uint32_t count, uint32_
                                           ? &plan->ptx->module->variables[operand.index]
                                           : NULL;
         bool in_memory = variable && variable->space == PTX_SPACE_PARAM;
-        if (in_memory && (operand.value || (variable->is_kernel_parameter && in_entry(plan))))
+        if (in_memory && (operand.value || (variable->is_kernel_parameter && plan_in_entry(plan))))
             plan_fail(plan, WW_ERROR_INPUT, "%s cannot be passed to a function", variable->name);
         if (!in_memory && !sends) {
             translate_receive(plan, &operand, (uint32_t)word);
@@ -71,7 +69,7 @@ static void translate_call(Plan *plan, const PtxInstruction *instruction) {
 
 static void translate_return(Plan *plan, bool ends_thread) {
     const PtxRoutine *routine = &plan->ptx->routines[plan->routine];
-    ends_thread |= in_entry(plan);
+    ends_thread |= plan_in_entry(plan);
     if (!ends_thread)
         pass(plan, routine->function->returns, routine->function->return_count,
              routine->first_register, true);
@@ -135,7 +133,7 @@ static bool translate_guarded(Plan *plan, const PtxInstruction *instruction,
 static void begin_routine(Plan *plan) {
     const PtxRoutine *routine = &plan->ptx->routines[plan->routine];
     plan->frame = NONE;
-    if (in_entry(plan))
+    if (plan_in_entry(plan))
         return;
     plan->frame = plan_value(plan, true);
     Step *step = plan_step(plan, STEP_ACTION, 1, 0);
@@ -162,7 +160,7 @@ static void translate_block(Plan *plan, uint32_t index) {
     const PtxBlock *block = &ptx->blocks[index];
     plan->routine = block->routine;
     plan->instruction = MIN(block->first, MAX(ptx->instruction_count, 1u) - 1);
-    plan->may_repeat = block->loop != NONE || !in_entry(plan);
+    plan->may_repeat = block->loop != NONE || !plan_in_entry(plan);
     plan_begin(plan, plan->loop_kinds[index] == LOOP_PLAIN ? index : begin_wait_loop(plan, index),
                index);
     if (index == ptx->routines[block->routine].first_block)

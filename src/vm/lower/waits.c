@@ -11,13 +11,8 @@ static bool is_atomic(const PtxInstruction *instruction) {
 bool instruction_polls(const Plan *plan, const PtxInstruction *instruction) {
     bool is_strong_load =
         instruction->form->id == PTX_FORM_ld && instruction->order != PTX_ORDER_WEAK;
-    if (!is_strong_load && !(form_handlers[instruction->form->id].traits & POLLS))
-        return false;
-    for (unsigned r = 0; r < instruction->result_count; r++)
-        if (instruction->results[r].kind == PTX_OPERAND_REGISTER &&
-            plan->register_is_read[instruction->results[r].index])
-            return true;
-    return false;
+    return (is_strong_load || (form_handlers[instruction->form->id].traits & POLLS)) &&
+           ptx_result_is_read(plan->ptx, instruction);
 }
 
 /* atomicAdd(p, 0) only reads. */
@@ -106,28 +101,8 @@ static LoopKind classify(Flow *flow, uint32_t header) {
                                            : LOOP_PLAIN;
 }
 
-static void find_reads(Plan *plan) {
-    const PtxKernel *ptx = plan->ptx;
-    plan->register_is_read = plan_scratch(plan, ptx->register_count, sizeof(bool));
-    for (const PtxInstruction *instruction = ptx->instructions;
-         instruction < ptx->instructions + ptx->instruction_count; instruction++) {
-        if (instruction->guard.kind == PTX_OPERAND_REGISTER)
-            plan->register_is_read[instruction->guard.index] = true;
-        for (unsigned s = 0; s < instruction->source_count; s++)
-            if (instruction->sources[s].kind == PTX_OPERAND_REGISTER)
-                plan->register_is_read[instruction->sources[s].index] = true;
-    }
-    for (const PtxRoutine *routine = ptx->routines; routine < ptx->routines + ptx->routine_count;
-         routine++)
-        for (uint32_t i = 0; i < routine->function->return_count; i++)
-            if (routine->function->returns[i].kind == PTX_OPERAND_REGISTER)
-                plan->register_is_read[routine->first_register +
-                                       routine->function->returns[i].index] = true;
-}
-
 void plan_find_waits(Plan *plan) {
     const PtxKernel *ptx = plan->ptx;
-    find_reads(plan);
     plan->loop_kinds = plan_scratch(plan, ptx->block_count, sizeof *plan->loop_kinds);
     bool *classified = plan_scratch(plan, ptx->block_count, sizeof *classified);
     Flow flow = {.plan = plan, .origins = plan_scratch(plan, ptx->register_count, 1)};

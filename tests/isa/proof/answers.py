@@ -41,7 +41,7 @@ def load():
 
 
 def error_bound(name, kind, x, exact):
-    """The absolute error that the PTX manual allows."""
+    """The absolute error that the PTX manual (9.1, sections 9.7.3 and 9.7.4) allows."""
     operation = name.split(".")[0]
     exponent_bits, fraction_bits = operands.FLOATS[kind]
     lowest = 2 - (1 << (exponent_bits - 1))
@@ -60,10 +60,10 @@ def error_bound(name, kind, x, exact):
         ("tanh", "f16"): 2**-10.987,
         ("tanh", "bf16"): 2**-8,
         ("ex2", "f32"): 2.5 * ulp,  # 2 ulp from the correctly rounded result
-        ("ex2", "f16"): np.maximum(2**-9.9 * size, ulp),
+        ("ex2", "f16"): np.maximum(2**-9.9 * size, ulp),  # a subnormal cannot be closer
         ("ex2", "bf16"): 2**-7 * size,
-        ("rcp", "f32"): 1.5 * ulp,
-        ("div", "f32"): 2.5 * ulp,
+        ("rcp", "f32"): ulp,
+        ("div", "f32"): 2 * ulp,
         ("sqrt", "f32"): 2**-23 * size,
         ("rsqrt", "f32"): 2**-22.9 * size,
     }

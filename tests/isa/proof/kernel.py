@@ -36,6 +36,7 @@ class Kernel:
     input: np.ndarray
     cases: list
     scratch: int = 0  # bytes of output after the cases
+    preamble: str = ""  # at module scope
 
 
 def padded(size):
@@ -49,6 +50,7 @@ class Module:
         self.name, self.ptx, self.launches, self.cases = name, HEADER, [], []
         self.input, self.output_size, offsets = b"", 0, {}
         for number, kernel in enumerate(kernels):
+            self.ptx += kernel.preamble
             self.ptx += f".entry k{number}(.param .u64 input, .param .u64 output) {{\n"
             self.ptx += PROLOGUE.replace("BLOCK", str(BLOCK)) + kernel.body + "\nret;\n}\n"
             if id(kernel.input) not in offsets:

@@ -30,6 +30,13 @@ def rows(table):
             yield name, int(allowed), uses_carry == "1", result, sources
 
 
+def on_bytes(spelling, result):
+    """Beside bf16, ptxas takes a byte only in a register of 8 bits."""
+    if result == "bf16":
+        return f".reg .b8 %byte; cvt.u8.u32 %byte, %a; {spelling} %x, %byte;"
+    return f".reg .b8 %byte; {spelling} %byte, %a; cvt.{result[0]}32.{result} %x, %byte;"
+
+
 def kernels(table, keep):
     for name, allowed, uses_carry, result, sources in rows(table):
         registers = ", ".join(["%x", "%a", "%b", "%c", "%d"][: 1 + len(sources)])
@@ -43,6 +50,8 @@ def kernels(table, keep):
             sources.append("pred")
         if name.startswith("setp") and name.endswith("x2"):
             variants = [(s, f"{s} %x|%y, %a, %b;", result, result) for s, *_ in variants]
+        if "bf16" in name and {"u8", "s8"} & {result, *sources}:
+            variants = [(s, on_bytes(s, result), result) for s, *_ in variants]
         if name == "lop3_b32":
             sources.pop()
             variants = [

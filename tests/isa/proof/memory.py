@@ -80,10 +80,14 @@ def extensions():
 
 
 def written_kernels():
-    """The bodies in kernels/: one block, with random bytes in and as many zeroed bytes out."""
+    """The bodies in kernels/: one block, with random bytes in and as many zeroed bytes out.
+
+    What stands before a line "// kernel" is at module scope.
+    """
     noise = operands.noise("bytes", BUFFER_BYTES // 8)
     for path in sorted((Path(__file__).parent.parent / "kernels").glob("*.ptx")):
-        yield Kernel(path.read_text(), BLOCK, noise, [Case(path.stem, BUFFER_BYTES)])
+        preamble, _, body = path.read_text().rpartition("// kernel\n")
+        yield Kernel(body, BLOCK, noise, [Case(path.stem, BUFFER_BYTES)], preamble=preamble)
 
 
 def kernels():
