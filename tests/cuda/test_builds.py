@@ -40,6 +40,15 @@ def test_separate_compilation(tmp_path):
     assert warpwise("run", "--", program).stdout == RIGHT
 
 
+def test_machine_code_from_nvrtc(tmp_path):
+    folder = toolkit_libraries()
+    if not (folder / "libnvrtc.so").exists():
+        pytest.skip("the toolkit has no NVRTC")
+    flags = ["-lcuda", "-lnvrtc", "-Xlinker", f"-rpath,{folder}"]
+    program = build(HELLO.with_name("compiled_late.cu"), tmp_path, *SHARED, *ptx_for(75), *flags)
+    assert warpwise("run", "--", program).stdout == RIGHT
+
+
 def test_a_path_to_the_real_runtime_does_not_win(tmp_path):
     folder = toolkit_libraries()
     program = build(HELLO, tmp_path, *SHARED, "-Xlinker", f"--disable-new-dtags,-rpath,{folder}")

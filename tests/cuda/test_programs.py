@@ -74,12 +74,14 @@ def test_libraries_of_the_toolkit(program, monkeypatch, name, options):
         ("shared_past_end", "out-of-bounds", "cudaErrorIllegalAddress"),
         ("freed", "out-of-bounds", "cudaErrorIllegalAddress"),
         ("dead_texture", "out-of-bounds", "cudaErrorIllegalAddress"),
+        ("forsaken", "timeout", "cudaErrorLaunchTimeout"),
         ("in_cluster", "unsupported", "cudaErrorIllegalInstruction"),
     ],
 )
 def test_faults_name_their_line(program, tmp_path, case, kind, error):
     report = tmp_path / "run.json"
-    result = warpwise("run", "--json", report, "--", program("faults", 90), case, status=1)
+    options = ["--json", report, "--timeout", 0.2]
+    result = warpwise("run", *options, "--", program("faults", 90), case, status=1)
     assert result.stdout == f"{error}\n"
     (fault,) = json.loads(report.read_text())["faults"]
     assert (fault["kind"], Path(fault["file"]).name) == (kind, "faults.cu")
@@ -87,6 +89,23 @@ def test_faults_name_their_line(program, tmp_path, case, kind, error):
     assert source[fault["line"] - 1].endswith(f"// {case}")
     assert "null pointer" not in fault["message"]
     assert case != "shared_past_end" or "of the shared array tile, which" in fault["message"]
+
+
+def test_a_program_may_end_while_a_kernel_waits(program):
+    result = warpwise("run", "--", program("faults", 90), "abandoned")
+    assert "ended while a kernel still waited" in result.stderr
+
+
+def test_the_drivers_costs_are_near_an_h100s_and_repeat(program):
+    def times(lines):
+        return {line.split(":")[0]: float(line.split()[-1]) for line in lines}
+
+    output = warpwise("run", "--", program("costs")).stdout
+    predicted, measured = times(output.splitlines()), times(recorded("costs"))
+    paging = "the first touch of managed memory"  # two machines differed twofold in this
+    assert 0.4 < predicted.pop(paging) / measured.pop(paging) < 1.2
+    assert predicted == pytest.approx(measured, rel=0.35)
+    assert warpwise("run", "--threads", 1, "--", program("costs")).stdout == output
 
 
 def test_what_is_left_out_is_refused_by_name_when_used(program):

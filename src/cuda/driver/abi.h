@@ -33,7 +33,12 @@ enum {
 };
 
 enum { CUDA_VERSION = 13000 };
-enum { CU_CTX_SCHED_MASK = 7, CU_CTX_MAP_HOST = 8, CU_CTX_FLAGS_MASK = 0xff };
+enum {
+    CU_CTX_SCHED_MASK = 7,
+    CU_CTX_MAP_HOST = 8,
+    CU_CTX_SYNC_MEMOPS = 0x80,
+    CU_CTX_FLAGS_MASK = 0xff
+};
 enum {
     CU_LIMIT_STACK_SIZE,
     CU_LIMIT_PRINTF_FIFO_SIZE,

@@ -168,6 +168,10 @@ static void end_backlog(void) {
         while (clock_real_seconds() < backlog.patient_until)
             doze();
     }
+    const Job *stuck = earliest(is_stuck);
+    if (stuck)
+        ww_rt_warn("the program ended while %s still waited for a value in memory",
+                   stuck->end.paused ? "a kernel" : "a stream");
     backlog.has_ended = true;
     driver_leave(NULL);
     ww_clock_leave();

@@ -1,6 +1,8 @@
 /* Contexts. They share one address space, and differ in what they own and in their faults. */
 #include "cuda/driver/core.h"
 
+#include <string.h>
+
 enum { MAX_STACK_DEPTH = 64 };
 enum { THREAD_STACK_UNIT = 16, MAX_L2_FETCH_BYTES = 128 };
 
@@ -172,9 +174,17 @@ CUDA_API cuCtxCreate_v3(Context **handle, const void *affinities, int count, uns
     return cuCtxCreate_v2(handle, flags, device);
 }
 
-/* The parameters start with a pointer to the affinities. */
 CUDA_API cuCtxCreate_v4(Context **handle, const void *parameters, unsigned flags, int device) {
-    return cuCtxCreate_v3(handle, parameters ? *(void *const *)parameters : NULL, 1, flags, device);
+    struct {
+        const void *affinities;
+        int count;
+        const void *graphics;
+    } wanted = {0};
+    if (parameters)
+        memcpy(&wanted, parameters, sizeof wanted);
+    if (wanted.graphics)
+        return ww_cuda_refuse("a context that is shared with graphics");
+    return cuCtxCreate_v3(handle, wanted.affinities, wanted.count, flags, device);
 }
 
 CUDA_API cuCtxDestroy_v2(Context *context) {

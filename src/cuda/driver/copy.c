@@ -62,6 +62,8 @@ static bool host_must_wait(const RtCopy *copy, bool is_async) {
          knows_from = ww_rt_lookup(copy->from.pointer, &from);
     if (!knows_to || (is_on_host(knows_to, to.kind) && is_on_host(knows_from, from.kind)))
         return true;
+    if (!is_async && context_current()->flags & CU_CTX_SYNC_MEMOPS)
+        return true;
     if (!knows_from)
         return !is_async || !copy_is_staged(copy);
     return !is_async && (to.kind != RT_MEMORY_DEVICE || from.kind != RT_MEMORY_DEVICE);

@@ -32,9 +32,11 @@ static int fill(void *to, size_t pitch, uint64_t value, size_t value_bytes, size
         return CUDA_SUCCESS;
     Action action;
     TRY(describe(&action, to, pitch, value, value_bytes, width, height));
-    /* Even the plain calls wait only if the host can see the memory. */
+    /* Even the plain calls wait only if the host can see the memory, or the context says so. */
     RtAllocation allocation;
-    bool waits = !is_async && ww_rt_lookup(to, &allocation) && allocation.kind != RT_MEMORY_DEVICE;
+    bool waits =
+        !is_async && (context_current()->flags & CU_CTX_SYNC_MEMOPS ||
+                      (ww_rt_lookup(to, &allocation) && allocation.kind != RT_MEMORY_DEVICE));
     return waits ? stream_submit_and_wait(stream, &action) : stream_submit(stream, &action);
 }
 

@@ -21,6 +21,11 @@ __global__ void in_cluster(int *p) {
     asm volatile("barrier.cluster.arrive;"); // in_cluster
 }
 
+__global__ void forsaken(volatile int *p) {
+    while (*p != 1) // forsaken
+        continue;
+}
+
 int main(int, char **argv) {
     int *p;
     cudaIpcMemHandle_t shared;
@@ -36,6 +41,10 @@ int main(int, char **argv) {
         dead_texture<<<1, 1>>>(p);
     if (is("in_cluster"))
         in_cluster<<<1, 1>>>(p);
+    if (is("forsaken") || is("abandoned"))
+        cudaMemset(p, 0, 4), forsaken<<<1, 1>>>(p);
+    if (is("abandoned"))
+        return 0;
     if (is("export"))
         cudaIpcGetMemHandle(&shared, p), cudaIpcGetMemHandle(&shared, p);
     cudaDeviceSynchronize();

@@ -199,6 +199,48 @@ static void memory() {
     SHOW(cudaGraphExecDestroy(runnable)), SHOW(fetch(scratch)), SHOW(cudaFree(scratch));
 }
 
+static void other_nodes() {
+    cudaGraph_t child;
+    cudaGraphNode_t taken, filled, copied, freed, inner, nested, recorded, called;
+    cudaMemAllocNodeParams allocation = {};
+    allocation.poolProps.allocType = cudaMemAllocationTypePinned;
+    allocation.poolProps.location.type = cudaMemLocationTypeDevice, allocation.bytesize = 4;
+    cudaGraphCreate(&graph, 0);
+    SHOW(cudaGraphAddMemAllocNode(&taken, graph, nullptr, 0, &allocation));
+    cudaMemsetParams pattern = {allocation.dptr, 0, 6, 4, 1, 1};
+    SHOW(cudaGraphAddMemsetNode(&filled, graph, &taken, 1, &pattern));
+    SHOW(cudaGraphAddMemcpyNode1D(&copied, graph, &filled, 1, device, allocation.dptr, 4,
+                                  cudaMemcpyDefault));
+    SHOW(cudaGraphAddMemFreeNode(&freed, graph, &copied, 1, device));
+    SHOW(cudaGraphDestroyNode(copied));
+    cudaGraphInstantiateParams wanted = {cudaGraphInstantiateFlagAutoFreeOnLaunch};
+    unsigned long long flags;
+    SHOW(cudaGraphInstantiateWithParams(&runnable, graph, &wanted)), SHOW(wanted.result_out);
+    SHOW(cudaGraphExecGetFlags(runnable, &flags)), SHOW(flags), SHOW(run()), SHOW(run());
+    cudaGraphCreate(&graph, 0);
+    SHOW(cudaGraphAddMemFreeNode(&freed, graph, nullptr, 0, allocation.dptr));
+    SHOW(cudaGraphInstantiate(&runnable, graph)), SHOW(run());
+
+    cudaGraphCreate(&graph, 0), cudaGraphCreate(&child, 0);
+    cudaGraphAddKernelNode(&inner, child, nullptr, 0, appending(1));
+    cudaGraphAddChildGraphNode(&nested, graph, nullptr, 0, child);
+    SHOW(cudaStreamBeginCaptureToGraph(cudaStreamPerThread, graph, &nested, nullptr, 1,
+                                       cudaStreamCaptureModeThreadLocal));
+    append<<<1, 1, 0, cudaStreamPerThread>>>(device, 2);
+    SHOW(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    SHOW(cudaGraphAddEventRecordNode(&recorded, graph, &nested, 1, fork_event));
+    SHOW(cudaGraphAddEventWaitNode(&freed, graph, nullptr, 0, join_event));
+    cudaHostNodeParams call = {[](void *cell) { ++*(int *)cell; }, pinned};
+    SHOW(cudaGraphAddHostNode(&called, graph, &recorded, 1, &call)), show_shape(graph);
+    cudaEventRecord(join_event, side);
+    pinned[0] = pinned[1] = 0, call.userData = pinned + 1;
+    SHOW(cudaGraphInstantiate(&runnable, graph)), SHOW(run()), SHOW(cudaEventQuery(fork_event));
+    cudaGraphKernelNodeSetParams(inner, appending(7));
+    SHOW(cudaGraphExecChildGraphNodeSetParams(runnable, nested, child));
+    SHOW(cudaGraphExecHostNodeSetParams(runnable, called, &call));
+    SHOW(run()), show_ints("calls", pinned, 2);
+}
+
 template <class Call> static void show_in_capture(const char *text, int mode, Call call) {
     begin((cudaStreamCaptureMode)mode);
     int error = call();
@@ -259,5 +301,6 @@ int main() {
     by_hand();
     by_capture();
     memory();
+    other_nodes();
     rules_of_capture();
 }

@@ -148,6 +148,10 @@ static void which_calls_wait() {
     SHOW_WAIT(cudaFree(memory));
     SHOW_WAIT(cudaStreamSynchronize(other));
     SHOW_WAIT(cudaStreamSynchronize(0));
+    cudaSetDeviceFlags(cudaDeviceSyncMemops);
+    SHOW_WAIT(cudaMemcpy(device, device + 1, 4, any));
+    SHOW_WAIT(cudaMemset(device, 0, 4));
+    cudaSetDeviceFlags(0);
 }
 
 static std::atomic<int> step;
