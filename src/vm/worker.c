@@ -178,10 +178,10 @@ bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progre
             bool needs_more = run->stuck_workers >= workers || idle_rounds > PATIENCE;
             if (needs_more && start_extra_group(worker, workers))
                 continue;
-            if (run->launch->may_pause && idle_rounds > ROUNDS_BEFORE_PAUSE &&
-                run->stuck_workers >= workers)
+            bool heads_for_pause = run->launch->may_pause && run->stuck_workers >= workers;
+            if (heads_for_pause && idle_rounds > ROUNDS_BEFORE_PAUSE)
                 return true;
-            if (workers > 1)
+            if (workers > 1 && !heads_for_pause)
                 sched_yield();
         } else if (worker->instructions > next_progress) {
             next_progress = worker->instructions + PROGRESS_INSTRUCTIONS;

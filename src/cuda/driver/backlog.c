@@ -172,7 +172,7 @@ static void end_backlog(void) {
     if (stuck)
         ww_rt_warn("the program ended while %s still waited for a value in memory",
                    stuck->end.paused ? "a kernel" : "a stream");
-    backlog.has_ended = true;
+    backlog.has_ended = !LIST_EMPTY(&backlog.busy);
     driver_leave(NULL);
     ww_clock_leave();
 }
