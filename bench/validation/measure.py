@@ -63,7 +63,11 @@ def main() -> None:
         plan = sweep_plan(options.only, options.api, options.cpu)
         print(run(plan, options.api, 7, 0.012 if options.cpu else 0.0008), end="")
         return
-    kernels = [kernel for kernel in corpus.KERNELS if re.search(options.only, kernel.name)]
+    kernels = [
+        kernel
+        for kernel in corpus.KERNELS
+        if kernel.runs_in(options.api) and re.search(options.only, f"{kernel.kind}/{kernel.name}")
+    ]
     plan = plan_of(case for kernel in kernels for case in corpus.cases(kernel))
     print(run(plan, options.api, 21, 0.01), end="")
 

@@ -40,12 +40,15 @@ Size = tuple[int, ...]
 class Kernel:
     name: str
     kind: str  # also the file that holds it
-    scored: bool  # in the scoring set, to which nothing is ever fitted
+    part: str  # of the corpus: fitting, or else scoring or blind, to which nothing is ever fitted
     setup: Callable[..., tuple[Shape, Sequence[Argument]]]  # size -> work-items, arguments
     sizes: Sequence[Size]  # the second is run at every shape, the others at the first shape
     shapes: Sequence[Shape]
     swept: bool  # right at any group shape
     per_group: bool = False  # the first count of work-items is one of groups
+
+    def runs_in(self, api: str) -> bool:
+        return api == "cuda" or self.kind != "cuda_only"
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def score_all(gpu: str, api: str, options: argparse.Namespace) -> list[Score]:
     kernels = [
         kernel
         for kernel in corpus.swept_kernels(cpu)
-        if kernel.scored != options.fitting
+        if kernel.part == (corpus.FIT if options.fitting else corpus.SCORE)
         and re.search(options.only, kernel.name)
         and corpus.sweep(kernel, cpu)[0].name in times
     ]

@@ -55,6 +55,7 @@ class Roofline:
 
 
 def predict(cases: Sequence[Case], gpu: str, api: str, flags: Sequence[str]) -> list[Point]:
+    cases = [case for case in cases if case.kernel.runs_in(api)]
     with tempfile.NamedTemporaryFile(suffix=".json") as trace:
         under = [WARPWISE, "run", "--gpu", gpu, "--trace", trace.name, *flags, "--"]
         predicted = read_times(measure.run(measure.plan_of(cases), api, 1, 0, under))
@@ -75,7 +76,7 @@ def predict(cases: Sequence[Case], gpu: str, api: str, flags: Sequence[str]) -> 
 
 
 def choose_cases(options: argparse.Namespace) -> list[Case]:
-    kernels = [kernel for kernel in corpus.KERNELS if kernel.scored != options.fitting]
+    kernels = [kernel for kernel in corpus.KERNELS if kernel.part == options.part]
     cases = [case for kernel in kernels for case in corpus.cases(kernel)]
     if options.quick:
         measured = hardware_times("h100", "opencl")
@@ -101,7 +102,10 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--gpu", default="h100,h200", help="measured GPUs (default: %(default)s)")
     add("--api", default="opencl,cuda", help="CUDA needs nvcc (default: %(default)s)")
-    add("--fitting", action="store_true", help="the fitting set, in place of the scoring set")
+    parser.set_defaults(part=corpus.SCORE)
+    for part in (corpus.FIT, corpus.BLIND):
+        text = f"the {part} set, in place of the scoring set"
+        add(f"--{part}", dest="part", action="store_const", const=part, help=text)
     add("--quick", action="store_true", help="one short case of each kernel")
     add("--only", default="", metavar="REGEX", help="cases whose KIND/KERNEL/SIZE/SHAPE matches")
     add("--exact", action="store_true", help="run every group, in place of --estimate")
