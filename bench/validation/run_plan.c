@@ -74,12 +74,14 @@ static double time_once(Runner *runner, const json_t *record, const TargetLaunch
     return target_time(runner->target, launch);
 }
 
-/* The median of the launches after a first one, which warms the caches. */
+/* The median of the launches after a first one, which warms the caches; without repeats, that
+   one. */
 static double time_warm(Runner *runner, const json_t *record, const TargetLaunch *launch) {
     size_t repeats = MIN(integer(runner->plan, "repeats"), MAX_REPEATS), count = 0;
     double left = json_number_value(json_object_get(runner->plan, "seconds_per_launch"));
     double samples[MAX_REPEATS];
-    time_once(runner, record, launch);
+    if (repeats)
+        time_once(runner, record, launch);
     do {
         samples[count] = time_once(runner, record, launch);
         left -= samples[count++];

@@ -188,7 +188,8 @@ static bool prepare(Replay *replay, GpuApi api, Arena *arena) {
                                  sizes->site_count,
                                  1,
                                  sizes->value_count,
-                                 sizes->registers};
+                                 sizes->registers,
+                                 0};
     replay->blocks = arena_alloc(arena, sizes->block_count, sizeof *replay->blocks);
     replay->sizes = arena_alloc(arena, sizes->block_count, sizeof *replay->sizes);
     replay->runs = arena_alloc(arena, sizes->block_count, sizeof *replay->runs);

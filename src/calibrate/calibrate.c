@@ -45,6 +45,7 @@ static void prepare(Session *session) {
 static ww_status run_stages(Session *session, ww_error *error) {
     open_same_device_in_cuda(session);
     calibrate_reported(session);
+    calibrate_first_launches(session);
     prepare(session);
     for (size_t i = 0; i < COUNT_OF(stages) && !session->target->status; i++) {
         session->stage_share = stages[i].share;

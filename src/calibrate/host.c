@@ -168,16 +168,40 @@ static void measure_copies(Host *host, char *pageable, double wait) {
     measure_pinned(host, download, "pinned_download");
 }
 
+static TargetLaunch empty_launch(Host *host, TargetProgram *program) {
+    return (TargetLaunch){target_kernel(host->target, program, "empty"),
+                          1,
+                          {GPU_WARP_LANES},
+                          {GPU_WARP_LANES},
+                          {TARGET_VALUE(host->buffer)}};
+}
+
+/* The driver's own code and data are cold then. Programs copy their input first, and so do we. */
+static void measure_first_launch(Host host, const char *source) {
+    char input[TINY_BYTES] = {0};
+    TargetProgram *program = target_load(host.target, source, "");
+    host.buffer = target_allocate(host.target, sizeof input);
+    host.empty = empty_launch(&host, program);
+    target_upload(host.target, host.buffer, 0, input, sizeof input);
+    target_wait(host.target);
+    double first = target_time(host.target, &host.empty);
+    put_seconds(&host, "first_launch", first - device_seconds(&host, launch, 1, false));
+    target_release(host.target, host.buffer);
+    target_unload(host.target, program);
+}
+
+void calibrate_first_launches(Session *session) {
+    measure_first_launch((Host){session, session->target, .api = "opencl"}, empty_source);
+    if (session->cuda)
+        measure_first_launch((Host){session, session->cuda, .api = "cuda"}, empty_ptx);
+}
+
 static void measure_api(Host host, const char *source, char *pageable) {
     Target *target = host.target;
     TargetProgram *program = target_load(target, source, "");
     host.buffer = target_allocate(target, host.largest);
     host.other = target_allocate(target, host.largest);
-    host.empty = (TargetLaunch){target_kernel(target, program, "empty"),
-                                1,
-                                {GPU_WARP_LANES},
-                                {GPU_WARP_LANES},
-                                {TARGET_VALUE(host.buffer)}};
+    host.empty = empty_launch(&host, program);
     measure_copies(&host, pageable, measure_launches(&host));
     measure_allocation(&host);
     target_release(target, host.buffer);

@@ -44,7 +44,7 @@ static double store_crowding(const Launch *launch, const Stream *stream) {
     double bytes = stream_footprint(launch, stream, GRAIN_SECTOR, launch->wave);
     bool is_shared = stream->profile->irregular ||
                      (stream->profile->shift[0] == 0 && launch->profile->grid[0] > 1 &&
-                      stream->profile->fresh[GRAIN_WORD][1] == 0);
+                      stream->profile->fresh[GRAIN_WORD][1] < 0.001);
     return bytes < spread_out && is_shared ? pow(spread_out / bytes, steepness) : 1;
 }
 
@@ -58,7 +58,8 @@ static double unmerged_share(const Launch *launch, const Stream *stream) {
     return 1 - model_constants.merged_reads * fmin(common / asked, 1);
 }
 
-/* L2 works on half a line at a time, or on one sector where that must first be filled. */
+/* L2 reads half a line at a time. It writes by sectors, with a turn for each line whose sectors
+   are partly written, or for each of those sectors if they must first be filled. */
 static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
     const GpuDescription *gpu = launch->gpu;
     const RequestShape *shape = &site->shape;
@@ -74,11 +75,15 @@ static void cost_l2(const Launch *launch, StepKind kind, Site *site) {
     }
     site->sm_cycles[MODEL_L2] =
         fmax(bytes, halves * PROFILE_LINE_BYTES / 2) / gpu->l2_sm_write_bandwidth;
+    if (kind != STEP_STORE)
+        return;
+    double per_sector = PROFILE_SECTOR_BYTES / gpu->l2_write_bandwidth;
+    double per_line = fmax(1 / gpu->l2_random_writes - per_sector, 0);
+    double partial = fmin(2 * (1 - site->store_fill), 1);
     double pieces = site->stream && site->stream->awaits_fills ? site->l2_sectors : halves;
-    if (kind == STEP_STORE)
-        site->gpu_cycles[MODEL_L2] =
-            fmax(bytes / gpu->l2_write_bandwidth,
-                 pieces * store_crowding(launch, site->stream) / gpu->l2_random_writes);
+    site->gpu_cycles[MODEL_L2] =
+        fmax(site->l2_sectors * per_sector + partial * site->l2_lines * per_line,
+             pieces * store_crowding(launch, site->stream) / gpu->l2_random_writes);
 }
 
 static double cost_dram(Site *site) {
@@ -93,8 +98,7 @@ static double cost_dram(Site *site) {
 /* The resident threads' local memory, which those that follow them use again. */
 static double cost_local_dram(const Launch *launch, const ProfileSite *source, Site *site) {
     const GpuDescription *gpu = launch->gpu;
-    double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
-                   launch->wave;
+    double bytes = launch_local_bytes(launch, launch->wave);
     bool is_scattered = site->shape.passes > 2 * site->shape.ideal_passes;
     bool reads = source->kind == STEP_LOAD;
     double misses = is_scattered ? fmax(1 - gpu->l2_size * gpu->l2_full_hits / bytes, 0)
@@ -114,12 +118,32 @@ static void cost_global(const Launch *launch, const ProfileSite *source, Site *s
     double dram_chance =
         source->space == SITE_LOCAL ? cost_local_dram(launch, source, site) : cost_dram(site);
     double l2_latency = source->kind == STEP_ATOMIC ? gpu->atomic_latency : gpu->l2_latency;
-    double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency);
+    double in_dram = dram_chance * (gpu->dram_latency - gpu->l2_latency) *
+                     (1 + model_constants.write_delay * launch->dram_balance);
     double misses = fmin(site->l1_miss_chance, 1);
     site->latency = gpu->l1_latency + misses * (l2_latency - gpu->l1_latency + in_dram) +
-                    model_constants.pass_latency * fmax(site->sm_cycles[MODEL_L1] - 1, 0);
+                    model_constants.l1_pass_latency * fmax(site->sm_cycles[MODEL_L1] - 1, 0);
     site->spread =
         misses * (l2_latency * model_constants.l2_spread + in_dram * model_constants.dram_spread);
+}
+
+/* Data that is read and data that is written take different ways, but scattered requests of both
+   kinds wait for the same tags. */
+static void overlap_reads_and_writes(Launch *launch) {
+    double cycles[2] = {0}, written = 0;
+    for (uint32_t i = 0; i < launch->code->site_count; i++) {
+        const Site *site = &launch->sites[i];
+        StepKind kind = launch->code->sites[i].kind;
+        cycles[kind == STEP_STORE] += site->requests * site->gpu_cycles[MODEL_L2];
+        written += kind == STEP_STORE ? site->requests * site->l2_sectors : 0;
+    }
+    if (!(cycles[1] > 0))
+        return;
+    double dense = written * PROFILE_SECTOR_BYTES / launch->gpu->l2_write_bandwidth / cycles[1];
+    double exponent = 1 + (model_constants.l2_overlap - 1) * fmax(2 * dense - 1, 0);
+    double together = model_norm(cycles[0], cycles[1], exponent);
+    for (uint32_t i = 0; i < launch->code->site_count; i++)
+        launch->sites[i].gpu_cycles[MODEL_L2] *= together / (cycles[0] + cycles[1]);
 }
 
 void model_accesses(Launch *launch) {
@@ -133,4 +157,5 @@ void model_accesses(Launch *launch) {
         else
             cost_global(launch, source, site);
     }
+    overlap_reads_and_writes(launch);
 }

@@ -114,6 +114,18 @@ static bool advise_on_waste(const Advice *advice) {
     return false;
 }
 
+static bool advise_on_spills(const Advice *advice) {
+    const ProfileCode *code = advice->profile->code;
+    double spills = 0;
+    for (const ProfileSite *site = code->sites; site < code->sites + code->site_count; site++)
+        spills += site->spills * advice->profile->blocks[site->block].warps;
+    return spills > 0.05 * advice->prediction->instructions &&
+           say(advice,
+               "%u bytes per thread spill from its %u registers to memory: keep fewer values at "
+               "once, or allow more registers.",
+               code->spill_bytes, code->registers);
+}
+
 static bool advise_on_occupancy(const Advice *advice) {
     const Prediction *prediction = advice->prediction;
     const GpuOccupancy *occupancy = &prediction->occupancy;
@@ -177,6 +189,7 @@ void model_advise(const KernelProfile *profile, const GpuDescription *gpu,
                   const Prediction *prediction, const LineCost *lines,
                   char advice[MODEL_ADVICE_SIZE]) {
     Advice context = {profile, gpu, prediction, lines, advice};
-    if (!advise_on_size(&context) && !advise_on_waste(&context) && !advise_on_occupancy(&context))
+    if (!advise_on_size(&context) && !advise_on_spills(&context) && !advise_on_waste(&context) &&
+        !advise_on_occupancy(&context))
         say(&context, "%s", general_advice[prediction->limiter]);
 }

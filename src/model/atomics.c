@@ -8,7 +8,13 @@ static double attempts(const Launch *launch, const Site *site) {
     if (!site->stream)
         return 1;
     double words = stream_footprint(launch, site->stream, GRAIN_WORD, launch->wave) / 4;
-    double rivals = site->shape.words * launch->warps_per_group * launch->wave / fmax(words, 1);
+    double warps = fmin(site->requests / launch->groups, launch->warps_per_group);
+    /* Warps that take no part end, and leave their places to further groups. */
+    double groups = fmin(launch->wave * launch->warps_per_group / fmax(warps, 1),
+                         fmin(launch->gpu->limits_groups_per_sm * launch->sms, launch->groups));
+    /* The last of them have ever fewer rivals. */
+    double waiting = warps * groups * (1 - 0.5 * groups / launch->groups);
+    double rivals = site->shape.words * waiting / fmax(words, 1);
     return 1 + model_constants.lost_races * fmax(rivals - 1, 0);
 }
 
@@ -56,8 +62,10 @@ void model_atomics(Launch *launch) {
         if (!is_global_atomic(launch, i))
             continue;
         double tries = source->retries ? attempts(launch, site) : 1;
-        double everywhere = tries * spread_cycles(launch->gpu, source, site);
-        double here = site->stream ? tries * busiest_unit_cycles(launch, source, site) : 0;
+        /* Each lane brings two values, so a full sector takes two turns. */
+        double turns = source->retries ? fmax(site->shape.words / site->shape.sectors / 4, 1) : 1;
+        double everywhere = turns * tries * spread_cycles(launch->gpu, source, site);
+        double here = site->stream ? turns * tries * busiest_unit_cycles(launch, source, site) : 0;
         if (site->stream)
             busiest =
                 fmax(busiest, by_stream[site->stream - launch->streams] += site->requests * here);

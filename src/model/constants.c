@@ -1,36 +1,6 @@
 #include "model/constants.h"
 
-const ModelConstants model_constants = {
-    .pipe_overlap = 3.57,
-    .near_overlap = 4.27,
-    .resource_overlap = 3.31,
-    .latency_overlap = 2.77,
-    .atomic_overlap = 1.25,
-    .pipe_weight = 0.8,
-    .lockstep = 0.0969,
-    .drift = 0.01,
-    .double_slots = 1.82,
-    .special_slots = 3.94,
-    .branch_slots = 1.66,
-    .loop_setup = 15.7,
-    .warp_issue = 2.85,
-    .float_issue = 1.23,
-    .access_issue = 4.44,
-    .pass_latency = 0.709,
-    .fill_cycles = 0.522,
-    .cold_start = 435,
-    .fetch_cycles = 1.43,
-    .stalls = 0.297,
-
-    .crowding = 0.217,
-    .ramp = 1.56,
-    .l2_spread = 0.084,
-    .dram_spread = 0.301,
-    .l1_softness = 0.899,
-    .neighbourhood = 0.261,
-    .merged_reads = 0.148,
-    .l2_full = 0.9,
-    .l2_window = 1.35,
-    .atomic_return = 1.7,
-    .lost_races = 0.715,
+CONSTANTS_QUALIFIER ModelConstants model_constants = {
+#define CONSTANT(name, value, ...) .name = (value),
+#include "model/constants.def"
 };

@@ -47,7 +47,7 @@ static void add_operation(const GpuDescription *gpu, const ProfileStep *step, do
     case PIPE_FP64:
     case PIPE_ROUTINE64: sm[MODEL_FP64] += cycles; break;
     case PIPE_INT: sm[MODEL_INT] += cycles; break;
-    case PIPE_ANY: sm[MODEL_INT] += cycles / 2; break;
+    case PIPE_ANY: sm[MODEL_INT] += cycles * 2 * model_constants.integer_adds; break;
     case PIPE_MULTIPLY: sm[MODEL_FP32] += cycles; break;
     case PIPE_SPECIAL: sm[MODEL_SPECIAL] += cycles; break;
     case PIPE_MEMORY:
@@ -85,20 +85,28 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
             demand->gpu[resource] += site->requests * site->gpu_cycles[resource];
         }
     }
-    if (step->kind == STEP_BARRIER)
+    if (step->kind == STEP_BARRIER) {
         demand->sm[MODEL_BARRIERS] +=
             runs * gpu->barrier_per_warp * hypot(1, 2 / launch->warps_per_group);
+        demand->sm[MODEL_SHARED] += runs * model_constants.barrier_access;
+    }
     double slots = step->kind == STEP_COMPUTE ? issue_slots(pipes[step->operation]) : 1;
     demand->sm[MODEL_ISSUE] += instructions * slots / gpu->device_schedulers;
     return instructions;
 }
 
-/* A count above one is mostly a chain. But the two words of a 64-bit integer follow each other
-   through the pipe, and a double's third operand only keeps the next instruction out. */
+/* A count above one is mostly a chain. But the words of a 64-bit integer and the parts of a matrix
+   follow each other through the pipe, and a double's third operand only keeps the next instruction
+   out. */
 static double compute_latency(const GpuDescription *gpu, const ProfileStep *step) {
     GpuOperation operation = step->operation;
-    if ((operation == GPU_OP_int || operation == GPU_OP_int_multiply) && step->count == 2)
-        return gpu->latency[operation] + sm_cycles(gpu, operation) * gpu->device_schedulers;
+    if (operation == GPU_OP_branch)
+        return gpu->latency[operation] * step->count * model_constants.taken_branch;
+    bool is_pair =
+        (operation == GPU_OP_int || operation == GPU_OP_int_multiply) && step->count == 2;
+    if (is_pair || (operation == GPU_OP_tensor && step->count > 1))
+        return gpu->latency[operation] +
+               (step->count - 1) * sm_cycles(gpu, operation) * gpu->device_schedulers;
     return gpu->latency[operation] *
            (operation == GPU_OP_fp64 ? fmin(step->count, 1) : step->count);
 }
@@ -111,6 +119,7 @@ double step_latency(const Launch *launch, const ProfileStep *step) {
     case STEP_BARRIER:
         return gpu->barrier_latency + gpu->barrier_per_warp * fmax(launch->warps_per_group - 2, 0);
     case STEP_FENCE: return gpu->barrier_fence;
+    case STEP_SLEEP: return ldexp(1e-9, step->sleep) * gpu->device_clock;
     default: return launch->sites[step->site].latency;
     }
 }
@@ -119,8 +128,25 @@ double step_issue_cycles(const Launch *launch, const ProfileStep *step) {
     if (step->kind != STEP_COMPUTE)
         return step->count * model_constants.access_issue;
     double instructions = step->count * operation_instructions(launch->gpu, step->operation);
-    return instructions * (pipes[step->operation] == PIPE_FP32 ? model_constants.float_issue
-                                                               : model_constants.warp_issue);
+    double cycles = pipes[step->operation] == PIPE_FP32 ? model_constants.float_issue
+                                                        : model_constants.warp_issue;
+    return instructions *
+           (cycles + launch->far_code * fmax(model_constants.far_code_issue - cycles, 0));
+}
+
+double step_pipe_cycles(const Launch *launch, const ProfileStep *step, ModelResource *pipe) {
+    if (step->kind != STEP_COMPUTE || step->uniform)
+        return 0;
+    switch (pipes[step->operation]) {
+    case PIPE_FP64:
+    case PIPE_ROUTINE64: *pipe = MODEL_FP64; break;
+    case PIPE_INT: *pipe = MODEL_INT; break;
+    case PIPE_MULTIPLY: *pipe = MODEL_FP32; break;
+    case PIPE_SPECIAL: *pipe = MODEL_SPECIAL; break;
+    case PIPE_TENSOR: *pipe = MODEL_TENSOR; break;
+    default: return 0;
+    }
+    return step->count * sm_cycles(launch->gpu, step->operation) * launch->gpu->device_schedulers;
 }
 
 bool step_has_branches(const ProfileStep *step) {
@@ -154,18 +180,29 @@ static void find_phases(Launch *launch) {
     }
 }
 
-/* `region_runs` are those of the last block that a branch leads to. */
-static void add_block(Launch *launch, uint32_t b, double region_runs, Demand *demand) {
+/* A predicated instruction is issued whether or not any lane wants it, and an access even takes
+   its turn on the way to memory. */
+static void add_idle_runs(const Launch *launch, uint32_t b, double runs, Demand *demand) {
+    const ProfileCode *code = launch->code;
+    const ProfileStep *first = &code->steps[code->blocks[b].first];
+    for (const ProfileStep *step = first; step < first + code->blocks[b].count; step++) {
+        if (step->kind != STEP_FREE)
+            demand->sm[MODEL_ISSUE] += runs * step->count / launch->gpu->device_schedulers;
+        if (step->site != PROFILE_NONE)
+            demand->sm[code->sites[step->site].space == SITE_SHARED ? MODEL_SHARED : MODEL_L1] +=
+                runs * model_constants.idle_access;
+    }
+}
+
+static void add_block(Launch *launch, uint32_t b, Demand *demand) {
     const ProfileCode *code = launch->code;
     const BlockProfile *runs = &launch->profile->blocks[b];
     const ProfileStep *first = &code->steps[code->blocks[b].first];
-    /* A predicated instruction is issued whether or not any lane wants it. */
-    double idle = fmax(region_runs - runs->warps, 0);
     for (const ProfileStep *step = first; step < first + code->blocks[b].count; step++) {
         if (step->kind == STEP_FREE)
             continue;
         double instructions = step_demand(launch, step, runs->warps, demand);
-        demand->sm[MODEL_ISSUE] += idle * step->count / launch->gpu->device_schedulers;
+        launch->instruction_runs += instructions * runs->warps;
         launch->code_size += instructions / runs->warps * fmin(runs->warps / launch->sms, 1);
         launch->instructions += instructions;
         launch->lanes += instructions * runs->lanes / runs->warps;
@@ -174,22 +211,38 @@ static void add_block(Launch *launch, uint32_t b, double region_runs, Demand *de
             launch->flops += runs->warps * step->count * (2 * 16 * 8 * 16);
         launch->barriers += step->kind == STEP_BARRIER ? runs->slowest : 0;
     }
+    if (launch_parts_lanes(launch, b))
+        demand->sm[MODEL_ISSUE] +=
+            runs->warps * model_constants.parting_slots / launch->gpu->device_schedulers;
     if (code->blocks[b].unroll > 1)
         demand->sm[MODEL_ISSUE] += launch_loop_entries(launch, b) * model_constants.loop_setup /
                                    launch->gpu->device_schedulers;
 }
 
+/* The code that runs most, against the 32 KiB that an SM of Volta or later keeps at hand. */
+static double share_of_far_code(const Launch *launch) {
+    const double cached_instructions = 2048;
+    double hot = launch->instructions * launch->instructions / fmax(launch->instruction_runs, 1);
+    return hot > cached_instructions ? 1 - pow(cached_instructions / hot, 2) : 0;
+}
+
 void model_demand(Launch *launch) {
     const BlockProfile *runs = launch->profile->blocks;
-    double region_runs = 0;
+    double region_runs = 0; /* of the last block that a branch leads to */
     find_phases(launch);
     for (uint32_t p = 0, b = 0; p < launch->phase_count; p++) {
         Phase *phase = &launch->phases[p];
         for (; b < phase->end; b++) {
             region_runs = launch->code->blocks[b].joined ? region_runs : runs[b].warps;
             if (runs[b].warps > 0)
-                add_block(launch, b, region_runs, &phase->demand);
+                add_block(launch, b, &phase->demand);
+            if (region_runs > runs[b].warps)
+                add_idle_runs(launch, b, region_runs - runs[b].warps, &phase->demand);
         }
+    }
+    launch->far_code = share_of_far_code(launch);
+    for (Phase *phase = launch->phases; phase < launch->phases + launch->phase_count; phase++) {
+        phase->demand.sm[MODEL_ISSUE] *= 1 + launch->far_code * model_constants.far_code_slots;
         for (int resource = 0; resource < MODEL_RESOURCE_COUNT; resource++) {
             launch->demand.sm[resource] += phase->demand.sm[resource];
             launch->demand.gpu[resource] += phase->demand.gpu[resource];

@@ -85,3 +85,8 @@ double launch_footprint(const Launch *launch, double groups) {
     }
     return total;
 }
+
+double launch_local_bytes(const Launch *launch, double groups) {
+    double bytes = launch->profile->memory->local_bytes + launch->code->spill_bytes;
+    return bytes * GPU_WARP_LANES * launch->warps_per_group * groups;
+}

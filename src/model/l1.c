@@ -1,5 +1,6 @@
 /* L1 serves a group's own reuse, if the resident groups leave it room, and data that groups on the
-   same SM have in common. Stores and atomics always go on to L2. */
+   same SM have in common. Atomics always go on to L2, and so do stores, but for a few that follow
+   each other closely. */
 #include "model/launch.h"
 
 #include <math.h>
@@ -141,13 +142,52 @@ static void filter_load(Site *site, const SiteProfile *seen, const MissChances *
 }
 
 static void filter_local(const Launch *launch, Site *site, StepKind kind, double capacity) {
-    double bytes = launch->profile->memory->local_bytes * GPU_WARP_LANES * launch->warps_per_group *
-                   launch->resident;
-    site->l1_miss_chance = miss_chance(bytes, capacity);
+    site->l1_miss_chance = miss_chance(launch_local_bytes(launch, launch->resident), capacity);
     double share = kind == STEP_LOAD ? site->l1_miss_chance : 1;
     site->l2_lines = share * site->shape.passes;
     site->l2_sectors =
         share * fminf(4 * site->shape.passes, site->shape.lanes * site->shape.ideal_passes);
+}
+
+static double filled_share(const ProfileSite *source, const RequestShape *shape) {
+    double bytes = fmin(4 * shape->words, shape->lanes * (float)source->bytes);
+    return shape->sectors > 0 ? fmin(bytes / (shape->sectors * PROFILE_SECTOR_BYTES), 1) : 1;
+}
+
+static bool share_region(const ProfileCode *code, uint32_t first, uint32_t block) {
+    while (block > first && code->blocks[block].joined)
+        block--;
+    return block == first;
+}
+
+/* Whether site `index` stores to the sectors that the site before it has just stored to. */
+static bool continues_store(const Launch *launch, uint32_t index) {
+    const ProfileSite *source = &launch->code->sites[index];
+    const Site *site = &launch->sites[index];
+    return source->kind == STEP_STORE && source[-1].kind == STEP_STORE &&
+           share_region(launch->code, source[-1].block, source->block) && site->stream &&
+           site->stream == site[-1].stream && site->shape.passes > 0 &&
+           filled_share(source, &site->shape) < 0.6 &&
+           launch->profile->memory->sites[index].sectors.first < 0.5;
+}
+
+/* L1 gathers the fields of small records before it passes them on. Measured on Hopper: all of a
+   run of up to four stores, and pairs of a longer one, if a request has up to six lines. */
+static void merge_stores(Launch *launch) {
+    const double most_lines = 6.5, longest_run = 4;
+    for (uint32_t first = 0, end; first < launch->code->site_count; first = end) {
+        for (end = first + 1; end < launch->code->site_count && continues_store(launch, end);)
+            end++;
+        double run = end - first, merged = run > longest_run ? 2 : run;
+        for (uint32_t i = first; i < end; i++) {
+            Site *site = &launch->sites[i];
+            double together = site->shape.lines < most_lines ? merged : 1;
+            site->l2_sectors /= together;
+            site->l2_lines /= together;
+            site->store_fill =
+                fmin(together * filled_share(&launch->code->sites[i], &site->shape), 1);
+        }
+    }
 }
 
 void model_l1(Launch *launch) {
@@ -174,6 +214,10 @@ void model_l1(Launch *launch) {
             filter_local(launch, site, source->kind, capacity);
         else if (site->stream && source->kind == STEP_LOAD && !source->skips_l1)
             filter_load(site, &memory->sites[i], &chances);
+    }
+    merge_stores(launch);
+    for (const Site *site = launch->sites; site < launch->sites + launch->code->site_count;
+         site++) {
         if (site->stream) {
             site->stream->l2_sectors += site->requests * site->l2_sectors;
             site->stream->l2_lines += site->requests * site->l2_lines;

@@ -52,8 +52,9 @@ static void count_evictions(Launch *launch) {
             double share = fmin(memory->reuse_lines[bin] * PROFILE_LINE_BYTES / own, 1);
             lost += reuse->again[bin] * (1 - cache_survival(launch->gpu, share * together));
         }
-        site->stream->evicted +=
-            site->requests * fmin(site->shape.sectors * lost, site->l2_sectors);
+        site->stream->evicted += site->requests *
+                                 fmin(site->shape.sectors * lost, site->l2_sectors) *
+                                 model_constants.lost_reuse;
     }
 }
 
@@ -141,6 +142,7 @@ static void charge_dram(Launch *launch, const Transfer *transfers) {
     }
     double apart = (1 / gpu->dram_read_efficiency + 1 / gpu->dram_write_efficiency) / 2;
     double balance = 2 * fmin(all.read, all.written) / fmax(all.read + all.written, 1);
+    launch->dram_balance = balance;
     double turning = 1 + balance * (1 / gpu->dram_copy_efficiency / apart - 1);
     for (uint32_t s = 0; s < launch->stream_count; s++)
         launch->streams[s].dram_cycles = (transfers[s].read + transfers[s].written) * turning *

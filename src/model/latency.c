@@ -9,8 +9,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MAX_WORDS_IN_FLIGHT = 256, LEAST_WORDS_IN_FLIGHT = 16, OTHER_REGISTERS = 14 };
+enum { MAX_WORDS_IN_FLIGHT = 256, LEAST_WORDS_IN_FLIGHT = 16 };
 
 typedef struct {
     double ready;   /* when it can be used */
@@ -24,6 +25,7 @@ typedef struct {
     double now;
     /* Within a region: */
     double issuing, issued, last_start, last_store[2];
+    double pipe_free[MODEL_RESOURCE_COUNT];
     double returns[MAX_WORDS_IN_FLIGHT]; /* a ring, of the registers that loads fill */
     uint32_t words_loaded, window;
     double batch_start, batch_lines;
@@ -44,7 +46,8 @@ static double straggling(Walk *walk, const ProfileStep *step, double start) {
     double trips = launch->profile->blocks[launch->code->sites[step->site].block].slowest /
                    (launch->barriers + 1);
     return site->spread *
-           (log(walk->batch_lines) + log(launch->warps_per_group) / sqrt(fmax(trips, 1)));
+           (log(walk->batch_lines) +
+            model_constants.waiting_group * log(launch->warps_per_group) / sqrt(fmax(trips, 1)));
 }
 
 static double start_access(Walk *walk, const ProfileStep *step, double start, double chance,
@@ -81,6 +84,13 @@ static void walk_step(Walk *walk, const ProfileStep *step, double chance) {
         double issuing = step_issue_cycles(walk->launch, step);
         walk->issuing += issuing;
         walk->issued = MAX(walk->issued, input.arrived) + issuing;
+        ModelResource pipe;
+        double held = step_pipe_cycles(walk->launch, step, &pipe);
+        if (held > 0) {
+            double free = MAX(walk->pipe_free[pipe], input.arrived);
+            walk->issued = MAX(walk->issued, free);
+            walk->pipe_free[pipe] = free + held;
+        }
         walk->last_start = MAX(walk->last_start, start);
         if (blocks)
             walk->issued =
@@ -117,6 +127,17 @@ static void discount(Walk *walk, uint32_t first, uint32_t end, double chance) {
     }
 }
 
+bool launch_parts_lanes(const Launch *launch, uint32_t block) {
+    const BlockProfile *runs = launch->profile->blocks;
+    const ProfileBlock *own = &launch->code->blocks[block];
+    if (own->joined || own->loop_end)
+        return false;
+    uint32_t before = block;
+    while (before > 0 && (before == block || launch->code->blocks[before].joined))
+        before--;
+    return runs[block].lanes * runs[before].warps < 0.95 * runs[before].lanes * runs[block].warps;
+}
+
 /* Times the regions of these blocks, which are entered `entries` times. */
 static void walk_regions(Walk *walk, uint32_t first, uint32_t limit, double entries,
                          unsigned unroll, double *times) {
@@ -128,11 +149,13 @@ static void walk_regions(Walk *walk, uint32_t first, uint32_t limit, double entr
         if (!(chance > 0))
             continue;
         walk->issuing = 0;
+        memset(walk->pipe_free, 0, sizeof walk->pipe_free);
         double begin = walk->issued = walk->last_start = walk->now;
         for (unsigned i = 0; i < unroll; i++)
             walk_blocks(walk, first, end);
         double time = MAX(walk->issued, walk->last_start) - begin +
                       model_constants.stalls * MIN(walk->last_start - begin, walk->issuing);
+        time += launch_parts_lanes(walk->launch, first) ? model_constants.parting : 0;
         walk->now = begin;
         times[first] = time / unroll;
         if (chance < 0.99) {
@@ -190,9 +213,9 @@ bool model_latency(Launch *launch) {
         .launch = launch,
         .values = calloc(code->value_count + 1, sizeof *walk.values),
         .first_run = calloc(2 * (size_t)code->block_count + 1, sizeof *walk.first_run),
-        .window =
-            MIN(MAX(code->registers, LEAST_WORDS_IN_FLIGHT + OTHER_REGISTERS) - OTHER_REGISTERS,
-                MAX_WORDS_IN_FLIGHT),
+        .window = (uint32_t)fmin(
+            fmax(code->registers - model_constants.other_registers, LEAST_WORDS_IN_FLIGHT),
+            MAX_WORDS_IN_FLIGHT),
     };
     bool has_memory = walk.values && walk.first_run;
     if (has_memory) {

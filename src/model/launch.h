@@ -27,6 +27,7 @@ typedef struct {
     RequestShape shape;
     Stream *stream; /* NULL if unknown */
     double l2_sectors, l2_lines;
+    double store_fill; /* share of the bytes of its sectors that a store takes to L2 */
     double l1_miss_chance;
     double latency;
     double spread; /* what the slowest of e times as many such requests adds */
@@ -60,9 +61,12 @@ typedef struct {
     Stream streams[MAX_STREAMS];
     uint32_t stream_count;
     double dram_bytes;
+    double dram_balance; /* 1 where DRAM writes as much as it reads, and 0 where it does only one */
 
-    Demand demand;    /* of the whole launch */
-    double code_size; /* instructions that an SM has to fetch */
+    Demand demand;           /* of the whole launch */
+    double code_size;        /* instructions that an SM has to fetch */
+    double instruction_runs; /* the sum of the squares of each instruction's runs */
+    double far_code;         /* share of the instructions that the SM's cache cannot keep */
     double instructions, lanes, flops, barriers;
     double stretch;  /* what a group with twice the mean instructions takes more: loop turns */
     double lifetime; /* of the mean group, with the GPU to itself */
@@ -77,6 +81,9 @@ double stream_footprint(const Launch *launch, const Stream *stream, Grain grain,
 double stream_room(const Launch *launch, const Stream *stream, double groups);
 /* The same in lines, for all streams. */
 double launch_footprint(const Launch *launch, double groups);
+
+/* Private arrays and spilled registers of this many groups. */
+double launch_local_bytes(const Launch *launch, double groups);
 
 /* l1.c: starts the sites and streams, and finds what gets past L1. */
 void model_l1(Launch *launch);
@@ -104,12 +111,16 @@ double step_demand(const Launch *launch, const ProfileStep *step, double runs, D
 double step_latency(const Launch *launch, const ProfileStep *step);
 /* Cycles for which one run keeps its warp from issuing anything else. */
 double step_issue_cycles(const Launch *launch, const ProfileStep *step);
+/* And for which it keeps the next from the same narrow pipe, which is then set. */
+double step_pipe_cycles(const Launch *launch, const ProfileStep *step, ModelResource *pipe);
 /* Whether it is a routine with special cases, across which nothing else can move. */
 bool step_has_branches(const ProfileStep *step);
 void model_demand(Launch *launch);
 
 /* latency.c: sets the lifetime. False when memory runs out. */
 bool model_latency(Launch *launch);
+/* Whether a branch leads to the block, at which lanes go different ways. */
+bool launch_parts_lanes(const Launch *launch, uint32_t block);
 double launch_loop_entries(const Launch *launch, uint32_t header);
 
 /* waves.c: (a^p + b^p)^(1/p), for times that partly overlap. */

@@ -52,9 +52,12 @@ typedef struct {
     } ranges[MODEL_CACHE_RANGES];
 } ModelCache;
 
-/* A copy or fill read or wrote these device addresses. */
+/* A copy or fill within the device read or wrote these device addresses. */
 void model_cache_touch(ModelCache *cache, const GpuDescription *gpu, uint64_t address,
                        uint64_t bytes);
+/* A copy from or to the host did. */
+void model_cache_pass(ModelCache *cache, const GpuDescription *gpu, uint64_t address,
+                      uint64_t bytes);
 
 typedef struct {
     double seconds;   /* on the device, with host[api].kernel; without kernel_gap or event */

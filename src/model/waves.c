@@ -60,8 +60,11 @@ static double wave_cycles(const Launch *launch, double resident, double latency,
     /* A warp does not queue behind itself. */
     double own =
         compute / ceil(resident * launch->warps_per_group / launch->gpu->device_schedulers);
-    double blended = model_norm(fmax(latency - own, 0), throughput,
-                                overlap(launch, resident, k->latency_overlap));
+    double far_share = far > 0 ? far * far / (far * far + on_sm * on_sm) : 0;
+    double exponent =
+        k->latency_overlap + far_share * (k->far_latency_overlap - k->latency_overlap);
+    double blended =
+        model_norm(fmax(latency - own, 0), throughput, overlap(launch, resident, exponent));
     return fmax(fmax(blended, latency), busy[MODEL_DISPATCH]);
 }
 

@@ -202,6 +202,32 @@ static bool merge_at(Folder *folder, uint32_t leader, unsigned bytes) {
     return true;
 }
 
+/* Whether the block's stores to the load's space, of which there are some, are all at known
+   distances from it, and none of the earlier ones overlaps it. */
+static bool passes_stores(const Folder *folder, uint32_t index) {
+    enum { REACH = 128 };
+    const PtxInstruction *load = &folder->instructions[index];
+    const PtxBlock *block = &folder->facts->kernel->blocks[folder->facts->block_of[index]];
+    Place place = place_of(folder, load);
+    bool has_stores = false;
+    uint32_t end = MIN(block->first + block->count, index + REACH);
+    for (uint32_t i = index - MIN(index - block->first, REACH); i < end; i++) {
+        const PtxInstruction *store = &folder->instructions[i];
+        if (store->form->cost == COST_ATOMIC)
+            return false;
+        if (store->form->id != PTX_FORM_st || store->spaces[0] != load->spaces[0])
+            continue;
+        Place other = place_of(folder, store);
+        uint64_t after = (uint64_t)place.offset - (uint64_t)other.offset;
+        bool overlaps = after < access_bytes(store) || -after < access_bytes(load);
+        if (other.base.kind != place.base.kind || other.base.index != place.base.index ||
+            (i < index && overlaps))
+            return false;
+        has_stores = true;
+    }
+    return has_stores;
+}
+
 Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena) {
     uint32_t count = facts->kernel->instruction_count;
     Folder folder = {
@@ -219,6 +245,10 @@ Folding *fold_kernel(const KernelFacts *facts, GpuApi api, Arena *arena) {
             folder.foldings[i].vanishes = true;
         else
             fuse(&folder, i);
+        const PtxInstruction *load = &folder.instructions[i];
+        folder.foldings[i].passes_stores = load->form->id == PTX_FORM_ld &&
+                                           load->order == PTX_ORDER_WEAK &&
+                                           passes_stores(&folder, i);
     }
     for (uint32_t i = 0; !folder.is_opencl && i < count; i++)
         if (is_mergeable(&folder, i) && !merge_at(&folder, i, 16))

@@ -16,6 +16,7 @@ typedef enum __attribute__((packed)) {
 typedef struct {
     bool vanishes;
     Fusion fusion;
+    bool passes_stores;   /* a load that is seen to be apart from the stores around it */
     uint8_t merged_bytes; /* of a load or store that also does its neighbours' work; else 0 */
     uint32_t merged_into; /* of such a neighbour; else PTX_NO_INDEX */
 } Folding;

@@ -201,8 +201,8 @@ static bool push_access(Builder *builder, uint32_t index, ProfileStep step) {
     builder->follows_data |= site.indirect;
     step.kind = site.kind;
     step.count = 1;
-    step.ordered =
-        !site.texel && !(access->modifiers & PTX_NC) && access->spaces[0] != PTX_SPACE_CONST;
+    step.ordered = !site.texel && !(access->modifiers & PTX_NC) &&
+                   access->spaces[0] != PTX_SPACE_CONST && !builder->foldings[index].passes_stores;
     step.site = builder->site_of[index] = (uint32_t)builder->sites.count;
     return vector_push(&builder->sites, site) && vector_push(&builder->steps, step);
 }
@@ -217,6 +217,16 @@ static bool is_constant_operand(const Builder *builder, const PtxInstruction *ac
 static bool calls_image_routine(const Builder *builder, const PtxInstruction *call) {
     return call->form->cost == COST_CALL && call->sources->kind == PTX_OPERAND_FUNCTION &&
            facts_is_image_routine(&builder->kernel->module->functions[call->sources->index]);
+}
+
+/* Measured on Hopper: the time is rounded up to a power of two, and is a millisecond at most. */
+static bool push_sleep(Builder *builder, ProfileStep step, uint32_t nanoseconds) {
+    enum { LONGEST_SLEEP = 20 };
+    step.kind = STEP_SLEEP;
+    step.count = 1;
+    while (step.sleep < LONGEST_SLEEP && 1u << step.sleep < nanoseconds)
+        step.sleep++;
+    return vector_push(&builder->steps, step);
 }
 
 static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
@@ -237,6 +247,10 @@ static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
         step.count = 1;
         return vector_push(&builder->steps, step);
     }
+    int64_t nanoseconds;
+    if (instruction->form->id == PTX_FORM_nanosleep &&
+        facts_constant(&builder->lowering.facts, instruction->sources, &nanoseconds))
+        return push_sleep(builder, step, (uint32_t)nanoseconds);
     const Selection texture = {.runs = {{GPU_OP_texture, 1}}};
     if (calls_image_routine(builder, instruction))
         return push_selection(builder, step, texture);
@@ -250,9 +264,9 @@ static bool push_operation(Builder *builder, uint32_t index, ProfileStep step) {
     step.uniform = (cost == COST_INT || cost == COST_INT_MUL) && instruction->result_count &&
                    !varies(builder, instruction->results) &&
                    !is_loaded(builder, instruction->results) && !facts_is(instruction, "setp");
-    return push_selection(
-        builder, step,
-        select_operations(&builder->lowering.facts, index, builder->foldings[index].fusion));
+    return push_selection(builder, step,
+                          select_operations(&builder->lowering.facts, builder->lowering.api, index,
+                                            builder->foldings[index].fusion));
 }
 
 static bool lower_instruction(Builder *builder, uint32_t index) {
@@ -311,10 +325,12 @@ static bool build(Builder *builder, Arena *scratch, LoweredKernel *lowered) {
     lowering->first_step = arena_alloc(scratch, kernel->instruction_count + 1, sizeof(uint32_t));
     lowering->blocks = arena_alloc(arena, kernel->block_count + 1, sizeof(ProfileBlock));
     const ProfileLine *lines = collect_lines(builder, scratch, arena);
-    if (!builder->foldings || !builder->site_of || !lowering->first_step || !lowering->blocks ||
-        !lines || !lower_blocks(builder))
+    float *pressures = arena_alloc(arena, kernel->block_count + 1, sizeof *pressures);
+    if (!pressures || !builder->foldings || !builder->site_of || !lowering->first_step ||
+        !lowering->blocks || !lines || !lower_blocks(builder))
         return false;
     lowered->site_of = builder->site_of;
+    lowered->pressures = pressures;
     lowered->follows_data = builder->follows_data;
     lowered->code = (ProfileCode){
         .steps = arena_copy(arena, builder->steps.items, builder->steps.count, sizeof(ProfileStep)),
@@ -326,7 +342,7 @@ static bool build(Builder *builder, Arena *scratch, LoweredKernel *lowered) {
         .site_count = (uint32_t)builder->sites.count,
         .line_count = builder->location_count,
         .value_count = kernel->register_count,
-        .registers = lower_estimate_registers(lowering, scratch),
+        .registers = lower_estimate_registers(lowering, scratch, pressures),
     };
     return lowered->code.steps && lowered->code.sites && lowered->code.registers;
 }

@@ -10,12 +10,21 @@ typedef struct {
     Arena arena;
     ProfileCode code;        /* its registers are estimated */
     const uint32_t *site_of; /* for each PTX instruction; or PROFILE_NONE */
+    const float *pressures;  /* for each block: instructions at which registers are scarce */
     bool follows_data;       /* an address or a branch depends on the contents of memory */
 } LoweredKernel;
 
 ww_status lower_kernel(const PtxKernel *kernel, GpuApi api, LoweredKernel *lowered,
                        ww_error *error);
 void lowered_kernel_free(LoweredKernel *lowered);
+
+/* What the back end reports: the bytes of its spill instructions, and the room that they need. */
+typedef struct {
+    uint32_t store_bytes, load_bytes, frame_bytes;
+} Spills;
+
+/* Shares them out over the blocks. False when memory runs out. */
+bool lower_add_spills(LoweredKernel *lowered, Spills spills);
 
 SiteSpace lower_site_space(PtxSpace space);
 
@@ -31,7 +40,7 @@ typedef struct {
 /* Predicates short branches and unrolls counted loops. */
 void lower_control_flow(Lowering *lowering);
 
-/* From the values that are live at once. 0 when memory runs out. */
-uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch);
+/* From the values that are live at once. 0 when memory runs out. Adds to each block's pressure. */
+uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch, float *pressures);
 
 #endif

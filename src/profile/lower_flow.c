@@ -7,9 +7,11 @@
 
 enum {
     MAX_PREDICATED_INSTRUCTIONS = 12,
-    MAX_UNROLL = 4,
-    MAX_UNROLLED_INSTRUCTIONS = 200,
-    MAX_UNROLLED_LOADS = 48,
+    MAX_UNROLL = 4,       /* by each of NVIDIA's front end and back end */
+    FRONT_END_SIZE = 128, /* instructions, after unrolling */
+    BACK_END_SIZE = 47,   /* and before */
+    BACK_END_SIZE_WITHOUT_LOADS = 22,
+    BACK_END_LOADS = 12,
     ROUTINE_INSTRUCTIONS = 20,
 };
 
@@ -77,6 +79,21 @@ static uint32_t short_detour_end(const Lowering *lowering, uint32_t first) {
     return end;
 }
 
+/* The accesses of predicated blocks wait for their predicate. */
+static void guard_accesses(const Lowering *lowering, uint32_t first, uint32_t end) {
+    const ProfileStep *branch = final_branch(lowering, first);
+    if (!branch || end < first + 2)
+        return;
+    for (uint32_t i = lowering->blocks[first + 1].first; i < lowering->blocks[end].first; i++) {
+        ProfileStep *step = &lowering->steps[i];
+        unsigned free = 0;
+        while (free < STEP_SOURCES && step->sources[free] != PROFILE_NONE)
+            free++;
+        if (step->site != PROFILE_NONE && free < STEP_SOURCES)
+            step->sources[free] = branch->sources[0];
+    }
+}
+
 static void join_blocks(const Lowering *lowering) {
     const PtxKernel *kernel = lowering->facts.kernel;
     for (uint32_t b = 0; b < kernel->block_count; b++) {
@@ -89,6 +106,7 @@ static void join_blocks(const Lowering *lowering) {
         }
         uint32_t end = isfinite(block_size(lowering, b)) ? short_detour_end(lowering, b) : 0;
         for (uint32_t inner = b; inner < end; inner++) {
+            guard_accesses(lowering, inner, inner == b ? end : short_detour_end(lowering, inner));
             remove_branch(lowering, inner);
             lowering->blocks[inner + 1].joined = true;
         }
@@ -124,7 +142,10 @@ static int64_t counter_step(const Lowering *lowering, uint32_t test) {
         uint32_t definition = facts->registers[counter->index].definition;
         const PtxInstruction *update = &facts->kernel->instructions[definition];
         int64_t step = induction_step(lowering, definition);
-        /* The test may read the counter plus something fixed. */
+        if (lowering->api == GPU_API_CUDA)
+            return step;
+        /* clang's test may read the counter plus something fixed. ptxas leaves such loops alone,
+           but NVIDIA's front end seldom makes them. */
         uint32_t inner =
             update->source_count ? facts_producer(facts, update->sources) : PTX_NO_INDEX;
         if (!step && facts_is(update, "add_"))
@@ -150,19 +171,62 @@ static void share_over_turns(const Lowering *lowering, uint32_t instruction, uns
         lowering->steps[i].count /= (float)turns;
 }
 
-static unsigned choose_unroll(const Lowering *lowering, uint32_t header) {
+/* Whether the test compares, as signed words, a counter that grows by a fixed variable. */
+static bool counts_by_variable(const Lowering *lowering, uint32_t test) {
+    const KernelFacts *facts = &lowering->facts;
+    const PtxInstruction *comparison = &facts->kernel->instructions[test];
+    const PtxOperand *counter = comparison->sources;
+    if (!facts_is(comparison, "setp_") || comparison->types[0] != PTX_S32 ||
+        counter->kind != PTX_OPERAND_REGISTER || !facts_invariant(facts, test, &counter[1]))
+        return false;
+    const PtxInstruction *update =
+        &facts->kernel->instructions[facts->registers[counter->index].definition];
+    return facts_is(update, "add_s32") && update->sources->kind == PTX_OPERAND_REGISTER &&
+           update->sources->index == counter->index &&
+           facts_invariant(facts, test, &update->sources[1]);
+}
+
+typedef struct {
+    float size, loads;
+} Body;
+
+static Body measure_body(const Lowering *lowering, uint32_t header) {
     const ProfileBlock *blocks = lowering->blocks;
-    float size = 0, loads = 0;
+    Body body = {0};
     for (uint32_t b = header; b < blocks[header].loop_end; b++) {
-        size += block_size(lowering, b);
+        body.size += block_size(lowering, b);
         for (uint32_t i = blocks[b].first; i < blocks[b].first + blocks[b].count; i++)
-            loads += (float)(lowering->steps[i].kind == STEP_LOAD);
+            body.loads += (float)(lowering->steps[i].kind == STEP_LOAD);
     }
-    unsigned unroll = MAX_UNROLL;
-    while (unroll > 1 && (size * (float)unroll > MAX_UNROLLED_INSTRUCTIONS ||
-                          loads * (float)unroll > MAX_UNROLLED_LOADS))
-        unroll /= 2;
-    return unroll;
+    return body;
+}
+
+static unsigned back_end_copies(Body body) {
+    float most = body.loads > 0 ? BACK_END_SIZE : BACK_END_SIZE_WITHOUT_LOADS;
+    return body.size <= most && body.loads <= BACK_END_LOADS ? MAX_UNROLL : 1;
+}
+
+static unsigned front_end_copies(float size) {
+    unsigned copies = MAX_UNROLL;
+    while (copies > 1 && size * (float)copies > FRONT_END_SIZE)
+        copies /= 2;
+    return copies;
+}
+
+/* nvcc's PTX awaits only the back end. clang's stands for what NVIDIA's front end would have made
+   of the source, less the copies that clang has made itself, by which its counter steps. */
+static unsigned choose_unroll(const Lowering *lowering, uint32_t header, uint32_t test) {
+    Body body = measure_body(lowering, header);
+    uint64_t step = (uint64_t)llabs(counter_step(lowering, test));
+    if (lowering->api == GPU_API_CUDA)
+        return step > 1 ? back_end_copies(body) : 1;
+    if (step == 0)
+        return counts_by_variable(lowering, test) ? front_end_copies(body.size) : 1;
+    unsigned made = step == 2 || step == 4 || step == 8 ? (unsigned)step : 1;
+    unsigned copies = front_end_copies(body.size / (float)made);
+    float scale = (float)copies / (float)made;
+    copies *= back_end_copies((Body){body.size * scale, body.loads * scale});
+    return MAX(copies / made, 1);
 }
 
 /* The block with the loop's only branch, if its body is otherwise straight; else PTX_NO_INDEX. */
@@ -184,14 +248,7 @@ static void unroll_loop(const Lowering *lowering, uint32_t header) {
         return;
     const PtxInstruction *branch = last_instruction(lowering, exit);
     uint32_t test = facts_producer(&lowering->facts, &branch->guard);
-    int64_t step = test == PTX_NO_INDEX ? 0 : counter_step(lowering, test);
-    /* nvcc has already unrolled the loops that it may; clang leaves more of them. */
-    if (llabs(step) < (lowering->api == GPU_API_CUDA ? 2 : 1))
-        return;
-    unsigned unroll = choose_unroll(lowering, header);
-    /* Where clang makes 8 copies of a body, NVIDIA's front end makes 4. */
-    if (lowering->api == GPU_API_OPENCL && llabs(step) == 8)
-        unroll = MIN(unroll, 2);
+    unsigned unroll = test == PTX_NO_INDEX ? 1 : choose_unroll(lowering, header, test);
     /* Turns that barriers keep apart share their branch, but are not scheduled as one. */
     bool has_barrier = false;
     for (uint32_t b = header; b < lowering->blocks[header].loop_end; b++)

@@ -61,7 +61,7 @@ static uint32_t temporaries(const Lowering *lowering, uint32_t index) {
     return ROUTINE_REGISTERS * (ptx_type_bits(type) == 64 ? 2 : 1);
 }
 
-uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch) {
+uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch, float *pressures) {
     const KernelFacts *facts = &lowering->facts;
     const PtxKernel *kernel = facts->kernel;
     Lifetime *lifetimes = arena_alloc(scratch, kernel->register_count + 1, sizeof *lifetimes);
@@ -81,6 +81,11 @@ uint32_t lower_estimate_registers(const Lowering *lowering, Arena *scratch) {
             continue;
         most = MAX(most, live + temporaries(lowering, i));
         loads += kernel->instructions[i].form->cost == COST_LOAD;
+    }
+    live = 0;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        live += (uint32_t)changes[i];
+        pressures[facts->block_of[i]] += (float)(4 * (live + temporaries(lowering, i)) >= 3 * most);
     }
     most += FIXED_REGISTERS;
     return MIN(MAX(most, MIN(most + loads / 2, FREE_REGISTERS)), MAX_REGISTERS);

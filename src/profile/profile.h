@@ -18,6 +18,7 @@ typedef enum __attribute__((packed)) {
     STEP_ATOMIC,
     STEP_BARRIER,
     STEP_FENCE,
+    STEP_SLEEP,
 } StepKind;
 
 enum { STEP_SOURCES = 4 };
@@ -29,6 +30,7 @@ typedef struct {
     bool uniform;           /* computed once for the warp, beside the lanes' pipes */
     bool ordered;           /* a load that cannot start before earlier stores to its space */
     uint8_t flops;          /* per lane */
+    uint8_t sleep;          /* of STEP_SLEEP: its nanoseconds are 2 to this power */
     float count;            /* machine instructions per run; below 1 where unrolling shares one */
 
     uint32_t result, sources[STEP_SOURCES]; /* values; PROFILE_NONE fills the rest */
@@ -64,6 +66,7 @@ typedef struct {
     bool floating, returns; /* of an atomic; whether its result is used */
     uint16_t bytes;         /* per lane */
     uint32_t block, line;
+    float spills; /* if it stands for its block's spilled registers: how many; else 0 */
 } ProfileSite;
 
 typedef struct {
@@ -77,7 +80,7 @@ typedef struct {
     const ProfileSite *sites;
     const ProfileLine *lines;
     uint32_t step_count, block_count, site_count, line_count, value_count;
-    uint32_t registers; /* per thread */
+    uint32_t registers, spill_bytes; /* per thread */
 } ProfileCode;
 
 typedef struct {

@@ -57,11 +57,11 @@ static void end_group(void *self, void *watch, const VmGroupTotals *totals) {
 
 /* ptxas would count the routines that stand for the texture unit. */
 static uint32_t count_registers(const PtxKernel *kernel, const ProfilerOptions *options,
-                                uint32_t estimate) {
+                                uint32_t estimate, Spills *spills) {
     for (uint32_t i = 0; i < kernel->routine_count; i++)
         if (facts_is_image_routine(kernel->routines[i].function))
             return estimate;
-    return ptxas_registers(options, kernel->entry->name, estimate);
+    return ptxas_registers(options, kernel->entry->name, estimate, spills);
 }
 
 /* The back end keeps within the limits that the kernel declares. */
@@ -91,8 +91,14 @@ ww_status profiler_create(const PtxKernel *kernel, const ProfilerOptions *option
         return status != WW_OK ? status : error_no_memory(error);
     }
     ProfileCode *code = &profiler->lowered.code;
+    Spills spills = {0};
     code->registers =
-        limit_registers(kernel->entry, count_registers(kernel, options, code->registers));
+        limit_registers(kernel->entry, count_registers(kernel, options, code->registers, &spills));
+    spills.frame_bytes -= MIN(spills.frame_bytes, kernel->local_bytes);
+    if (!lower_add_spills(&profiler->lowered, spills)) {
+        profiler_free(profiler);
+        return error_no_memory(error);
+    }
     profiler->watcher = (Watcher){.kernel = kernel, .lowered = &profiler->lowered};
     for (uint32_t i = 0; i < code->step_count; i++)
         profiler->watcher.has_barriers |= code->steps[i].kind == STEP_BARRIER;

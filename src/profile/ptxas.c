@@ -2,6 +2,7 @@
 
 #include "compile/cache.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,16 @@ static char *plain_ptx(const char *ptx, size_t *size) {
     return NULL;
 }
 
-uint32_t ptxas_registers(const ProfilerOptions *options, const char *entry, uint32_t estimate) {
+/* The number before `words` in the report; 0 if they are not in it. */
+static uint32_t number_before(const char *report, const char *words) {
+    const char *at = strstr(report, words);
+    while (at && at > report && isdigit((unsigned char)at[-1]))
+        at--;
+    return at ? (uint32_t)strtoul(at, NULL, 10) : 0;
+}
+
+uint32_t ptxas_registers(const ProfilerOptions *options, const char *entry, uint32_t estimate,
+                         Spills *spills) {
     char path[PATH_MAX], target[32];
     if (!options->ptx || estimate <= HARMLESS_REGISTERS || !find_ptxas(path))
         return estimate;
@@ -74,6 +84,10 @@ uint32_t ptxas_registers(const ProfilerOptions *options, const char *entry, uint
     if ((call.input = text) && cache_run_tool(&call, &result, NULL) == WW_OK)
         used = strstr(result.diagnostics, ": Used ");
     uint32_t registers = used ? (uint32_t)strtoul(used + strlen(": Used "), NULL, 10) : 0;
+    if (used)
+        *spills = (Spills){number_before(result.diagnostics, " bytes spill stores"),
+                           number_before(result.diagnostics, " bytes spill loads"),
+                           number_before(result.diagnostics, " bytes stack frame")};
     tool_result_free(&result);
     free(text);
     return registers ? registers : estimate;

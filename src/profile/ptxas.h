@@ -2,11 +2,13 @@
 #ifndef WW_PROFILE_PTXAS_H
 #define WW_PROFILE_PTXAS_H
 
+#include "profile/lower.h"
 #include "profile/profiler.h"
 
 /* The registers per thread of the kernel `entry`. It is `estimate` where that is too low to limit
    occupancy, where ptxas is not installed or refuses the text, or where $WARPWISE_PTXAS is empty;
    otherwise that variable names the program. */
-uint32_t ptxas_registers(const ProfilerOptions *options, const char *entry, uint32_t estimate);
+uint32_t ptxas_registers(const ProfilerOptions *options, const char *entry, uint32_t estimate,
+                         Spills *spills);
 
 #endif

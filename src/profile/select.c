@@ -139,10 +139,23 @@ static Selection select_floating(const KernelFacts *facts, const PtxInstruction 
     return with_flops(one(operation, count), compares ? 0 : values << multiplies_and_adds);
 }
 
-static Selection select_convert(const PtxInstruction *instruction) {
+/* Only whole words become floats in the integer pipe, so a vector's parts are first taken out. */
+static Selection select_narrow_convert(const KernelFacts *facts, GpuApi api,
+                                       const PtxInstruction *convert) {
+    uint32_t producer = facts_producer(facts, convert->sources);
+    if (producer != PTX_NO_INDEX && facts->kernel->instructions[producer].result_count > 1)
+        return one(GPU_OP_int, 3);
+    bool is_widened = api == GPU_API_OPENCL && convert->types[1] == PTX_U16;
+    return one(is_widened ? GPU_OP_int : GPU_OP_convert, 1);
+}
+
+static Selection select_convert(const KernelFacts *facts, GpuApi api,
+                                const PtxInstruction *instruction) {
     PtxType to = instruction->types[0], from = instruction->types[1];
     if (ptx_type_bits(to) == 64 || ptx_type_bits(from) == 64)
         return one(GPU_OP_convert64, 1);
+    if (to == PTX_F32 && from <= PTX_S64 && ptx_type_bits(from) < 32)
+        return select_narrow_convert(facts, api, instruction);
     if (to == PTX_F32 && from == PTX_F32 && !facts_is(instruction, "cvt_r"))
         return (Selection){0}; /* saturation is a modifier of the producer */
     bool is_simple =
@@ -197,7 +210,7 @@ static Selection select_tensor(const PtxInstruction *instruction) {
     return one(GPU_OP_tensor, products > 0 ? products : 1);
 }
 
-Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fusion) {
+Selection select_operations(const KernelFacts *facts, GpuApi api, uint32_t index, Fusion fusion) {
     const PtxInstruction *instruction = &facts->kernel->instructions[index];
     bool is_double = uses_double(instruction);
     switch (instruction->form->cost) {
@@ -211,7 +224,7 @@ Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fus
     case COST_FP64: return select_floating(facts, instruction, fusion);
     case COST_FP_COMPARE: return one(GPU_OP_int, 1);
     case COST_FP_SIGN: return one(GPU_OP_int, facts_is(instruction, "copysign"));
-    case COST_CONVERT: return select_convert(instruction);
+    case COST_CONVERT: return select_convert(facts, api, instruction);
     case COST_SPECIAL: return with_flops(select_approximate(facts, index), 1);
     case COST_DIVIDE:
         return with_flops(one(is_double ? GPU_OP_divide_f64 : GPU_OP_divide_f32,

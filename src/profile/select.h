@@ -14,6 +14,6 @@ typedef struct {
     uint8_t flops;
 } Selection;
 
-Selection select_operations(const KernelFacts *facts, uint32_t index, Fusion fusion);
+Selection select_operations(const KernelFacts *facts, GpuApi api, uint32_t index, Fusion fusion);
 
 #endif

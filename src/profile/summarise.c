@@ -229,7 +229,7 @@ MemoryProfile *trace_summarise(const ProfileCode *code, const TracePlan *plan,
     Summary summary = {.code = code, .plan = plan, .traces = traces, .profile = profile};
     bool is_whole = true;
     for (uint32_t g = 0; g < plan->count; g++) {
-        profile->local_bytes = MAX(profile->local_bytes, traces[g].local_bytes);
+        profile->local_bytes = MAX(profile->local_bytes, group_trace_local_bytes(&traces[g]));
         is_whole &= !traces[g].out_of_memory;
     }
     for (uint32_t i = 0; i < code->site_count; i++) {

@@ -34,7 +34,8 @@ bool group_trace_reset(GroupTrace *trace, const ProfileCode *code, uint32_t warp
         trace->warps[i].touches.count = trace->warps[i].requests = 0;
     trace->code = code;
     trace->warp_count = warp_count;
-    trace->work = trace->local_bytes = 0;
+    trace->work = 0;
+    memset(trace->local_words, 0, sizeof trace->local_words);
     trace->is_marked = trace->is_cut = trace->out_of_memory = false;
     return true;
 }
@@ -295,6 +296,18 @@ static uint32_t sample_weight(uint32_t run, uint32_t warp) {
     return (run ^ chosen) & ((1u << bits) - 1) ? 0 : 1u << bits;
 }
 
+static void note_local_words(GroupTrace *trace, uint64_t address, uint32_t bytes) {
+    for (uint64_t word = address / 4; word < ceil_div(address + bytes, 4); word++)
+        trace->local_words[word / 64 % COUNT_OF(trace->local_words)] |= 1ull << word % 64;
+}
+
+uint32_t group_trace_local_bytes(const GroupTrace *trace) {
+    uint32_t words = 0;
+    for (size_t i = 0; i < COUNT_OF(trace->local_words); i++)
+        words += (uint32_t)__builtin_popcountll(trace->local_words[i]);
+    return 4 * words;
+}
+
 void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpace space,
                         uint32_t bytes, uint32_t lanes, const uint64_t *addresses) {
     if (!lanes)
@@ -307,7 +320,8 @@ void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpa
         seen->lowest = MIN(seen->lowest, MIN(first, last));
         seen->highest = MAX(seen->highest, highest);
     } else if (space == SITE_LOCAL) {
-        trace->local_bytes = MAX(trace->local_bytes, (uint32_t)highest);
+        note_local_words(trace, first, bytes);
+        note_local_words(trace, last, bytes);
     }
     bool is_kept = space == SITE_GLOBAL && has_room(trace, warp, run);
     /* The last warp may be partial, and may be listed for longer than the others. */

@@ -57,9 +57,9 @@ typedef struct {
     uint32_t warp_count;
     WarpTrace warps[TRACE_MAX_WARPS];
     VECTOR(SiteTrace) sites;
-    VECTOR(uint32_t) runs; /* for each warp and site */
-    uint32_t local_bytes;
-    uint64_t work; /* what tracing has cost, in touches */
+    VECTOR(uint32_t) runs;     /* for each warp and site */
+    uint64_t local_words[128]; /* a bit for each that is touched; the first 32 KiB stand for all */
+    uint64_t work;             /* what tracing has cost, in touches */
     bool is_marked, is_cut;
     bool out_of_memory;
 } GroupTrace;
@@ -77,6 +77,9 @@ void group_trace_access(GroupTrace *trace, uint32_t warp, uint32_t site, SiteSpa
    end. Only the first call of each counts. */
 void group_trace_mark(GroupTrace *trace);
 void group_trace_cut(GroupTrace *trace);
+
+/* Of a thread's local memory, what any thread of the group touches. */
+uint32_t group_trace_local_bytes(const GroupTrace *trace);
 
 /* False once the warp's further requests only add to means and ranges. */
 bool group_trace_wants(const GroupTrace *trace, uint32_t warp);

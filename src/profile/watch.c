@@ -122,6 +122,8 @@ static float block_skew(const Watcher *watcher, uint32_t block) {
 /* Below 1 for a guarded access, and above for one that moves a whole tile. */
 static float requests_per_run(const Watcher *watcher, uint32_t site) {
     const ProfileCode *code = &watcher->lowered->code;
+    if (code->sites[site].spills > 0)
+        return code->sites[site].spills;
     double requests = 0, runs = 0;
     for (const Watch *watch = watcher->watches.items;
          watch < watcher->watches.items + watcher->plan.count; watch++)

@@ -13,8 +13,9 @@ typedef struct {
     const ProfileCode *code;
     const VmLaunch *launch; /* ready for vm_run; before the launch it has no observers */
     const GpuDescription *gpu;
-    const VmOutcome *outcome; /* NULL before the launch; then it is called again, with this */
-    __typeof__(vm_run) *run;  /* the runtime's own, which made launch->kernel */
+    const VmOutcome *outcome;     /* NULL before the launch; then it is called again, with this */
+    __typeof__(vm_run) *run;      /* the runtime's own, which made launch->kernel */
+    const KernelProfile *profile; /* with the outcome */
 } InspectedLaunch;
 
 /* It runs with the clock stopped and no other command under way, so it must not submit one. It

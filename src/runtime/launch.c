@@ -83,14 +83,14 @@ static VmLaunch translate(const RtLaunch *request, RtApi api, const VmMemoryMap 
 }
 
 static void inspect(const RtLaunch *request, RtApi api, const VmLaunch *launch,
-                    const VmOutcome *outcome) {
+                    const VmOutcome *outcome, const KernelProfile *profile) {
     if (!inspector.function)
         return;
     const RtKernel *kernel = request->kernel;
     inspector.function(inspector.context,
                        &(InspectedLaunch){request, api, kernel->ptx,
                                           profiler_code(kernel->profiler), launch, &runtime.gpus[0],
-                                          outcome, vm_run});
+                                          outcome, vm_run, profile});
     host_functions_end_trials();
 }
 
@@ -124,7 +124,7 @@ static ww_status begin(RtRunning *running, RtApi api, ww_error *error) {
         return status;
     if (!totals_prepare(kernel))
         return error_no_memory(error);
-    inspect(request, api, launch, NULL);
+    inspect(request, api, launch, NULL, NULL);
 
     running->profiler = kernel->is_running ? NULL : kernel->profiler;
     kernel->is_running = true;
@@ -182,7 +182,7 @@ static ww_status finish(RtRunning *running, RtApi api, Work *work, ww_error *err
     if (status == WW_OK)
         status = totals_add_launch(request, &profile, &prediction, error);
     if (status == WW_OK) {
-        inspect(request, api, &running->launch, &running->outcome);
+        inspect(request, api, &running->launch, &running->outcome, &profile);
         *work = describe_work(request, api, &prediction);
         work->record.launch.atomics = totals_count_atomics(&profile);
         work->fault = fault->kind;

@@ -34,6 +34,7 @@ static struct {
     } engines[ENGINE_NONE];
     Finish all, legacy, blocking;
     uint64_t events, work;
+    bool has_launched[GPU_API_COUNT];
 } schedule;
 
 static Moment plus(Moment moment, RtTime time) {
@@ -196,8 +197,18 @@ static double call_seconds(RtCommandKind kind, const GpuHostCosts *costs) {
 RtEvent schedule_call(const RtCommand *command) {
     Queue *queue = find_queue(command->queue);
     wait_for_room(queue);
-    rt_spend(call_seconds(command->kind, rt_costs(queue->api)));
+    const GpuHostCosts *costs = rt_costs(queue->api);
+    rt_spend(call_seconds(command->kind, costs));
+    RtTime queued = ww_clock_now().timer;
+    /* The driver is cold in its first launch, even after the GPU has noted the time of the start.
+     */
+    if (command->kind == RT_COMMAND_LAUNCH && !schedule.has_launched[rt_gpu_api(queue->api)]) {
+        schedule.has_launched[rt_gpu_api(queue->api)] = true;
+        RtTime cold = rt_time(costs->first_launch);
+        ww_clock_spend((Moment){cold, costs->cold_events != 0 ? cold : 0});
+    }
     RtEvent call = event_at((Finish){.time = ww_clock_now()});
+    call.queued = queued;
     call.thread = ww_log_thread();
     return call;
 }
@@ -227,8 +238,10 @@ RtEvent schedule_work(const RtCommand *command, Work *work) {
     trace(command, queue, work, submitted, start.host);
     schedule.work += !is_marker;
     RtEvent event = event_at((Finish){end, command->queue});
-    event.queued = queued.timer;
-    event.start = start.timer;
+    event.queued = call.queued;
+    /* A GPU that is ready before a slow call ends counts the rest of it as part of the command. */
+    RtTime waited = start.timer - queued.timer - rt_time(work->start_seconds);
+    event.start = start.timer - MAX(queued.timer - call.queued - waited, 0);
     event.fault = work->fault;
     return event;
 }

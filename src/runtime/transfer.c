@@ -75,9 +75,10 @@ static void note_written(const RtRegion *region, const uint64_t extent[3]) {
             checks_note_written(rt_region_row(region, row, slice), extent[0]);
 }
 
-static void touch_caches(const RtRegion *region, uint64_t bytes) {
+static void touch_caches(const RtRegion *region, uint64_t bytes, RtDirection direction) {
+    __auto_type touch = direction == RT_COPY_ON_DEVICE ? model_cache_touch : model_cache_pass;
     for (unsigned i = 0; bytes && region->pointer && i < runtime.gpu_count; i++)
-        model_cache_touch(&runtime.caches[i], &runtime.gpus[i], (uintptr_t)region->pointer, bytes);
+        touch(&runtime.caches[i], &runtime.gpus[i], (uintptr_t)region->pointer, bytes);
 }
 
 static Work transfer_work(RtApi api, ModelCopyKind kind, bool pinned, uint64_t bytes) {
@@ -132,9 +133,9 @@ static Work copy_work(const RtCopy *copy, RtApi api, RtDirection direction, bool
         return (Work){.engine = ENGINE_NONE, .seconds = seconds, .blocks_host = true};
     }
     if (direction != RT_COPY_TO_DEVICE)
-        touch_caches(&copy->from, bytes);
+        touch_caches(&copy->from, bytes, direction);
     if (direction != RT_COPY_TO_HOST) {
-        touch_caches(&copy->to, bytes);
+        touch_caches(&copy->to, bytes, direction);
         note_written(&copy->to, copy->extent);
     }
     if (direction == RT_COPY_ON_DEVICE)
@@ -200,7 +201,7 @@ ww_status work_fill(const RtFill *fill, RtApi api, Work *work, ww_error *error) 
     for (uint64_t slice = 0; fill->extent[0] && slice < fill->extent[2]; slice++)
         for (uint64_t row = 0; row < fill->extent[1]; row++)
             fill_row(rt_region_row(&fill->to, row, slice), fill->extent[0], fill);
-    touch_caches(&fill->to, volume(fill->extent));
+    touch_caches(&fill->to, volume(fill->extent), RT_COPY_ON_DEVICE);
     note_written(&fill->to, fill->extent);
     *work = transfer_work(api, MODEL_COPY_FILL, true, volume(fill->extent));
     return WW_OK;

@@ -97,11 +97,32 @@ static void l2_keeps_data_until_other_data_pushes_it_out(void **state) {
     assert_near(predict(&kernel, &cache).prediction.dram_bytes, 3.0 * MEGA, 0.01);
 }
 
+static void an_upload_leaves_little_in_l2(void **state) {
+    (void)state;
+    SyntheticKernel kernel = copy_kernel(2 * MEGA, 1);
+    ModelCache cache = {0};
+    model_cache_pass(&cache, &gpu, SYNTHETIC_SPACING, 8 * MEGA);
+    assert_true(predict(&kernel, &cache).prediction.dram_bytes > 7.0 * MEGA);
+    model_cache_pass(&cache, &gpu, 3 * SYNTHETIC_SPACING, 200 * MEGA);
+    assert_true(predict(&kernel, &cache).prediction.dram_bytes < 0.01 * MEGA);
+}
+
+static void the_fields_of_a_small_record_reach_l2_together(void **state) {
+    (void)state;
+    SyntheticKernel kernel = {.size = {MEGA, 1}, .block = {256, 1}};
+    for (int k = 0; k < 3; k++)
+        kernel.accesses[k] = (SyntheticAccess)STORE(.allocation = 1, .per_x = 3, .offset = k);
+    assert_near(predict(&kernel, NULL).prediction.l2_bytes, 12.0 * MEGA, 0.01);
+    for (int k = 0; k < 3; k++)
+        kernel.accesses[k].per_x = 8;
+    assert_near(predict(&kernel, NULL).prediction.l2_bytes, 3 * 32.0 * MEGA, 0.01);
+}
+
 static void arithmetic_runs_at_the_peak_rate(void **state) {
     (void)state;
-    SyntheticKernel kernel = {{16 * MEGA, 1}, {256, 1}, .multiplies = 4096};
+    SyntheticKernel kernel = {{16 * MEGA, 1}, {256, 1}, .multiplies = 2000};
     double peak = gpu.throughput[GPU_OP_fp32] * gpu.device_sms * gpu.device_clock;
-    assert_near(predict(&kernel, NULL).prediction.seconds, 4096.0 * 16 * MEGA / peak, 0.08);
+    assert_near(predict(&kernel, NULL).prediction.seconds, 2000.0 * 16 * MEGA / peak, 0.08);
 }
 
 static void bank_conflicts_and_hot_atomics_are_named(void **state) {
@@ -159,7 +180,8 @@ static void partial_sectors_cost_l2_more_until_they_are_filled(void **state) {
     double filling = predict(&kernel, NULL).prediction.resource_seconds[MODEL_L2];
     kernel.size[0] /= 16;
     double cached = 16 * predict(&kernel, NULL).prediction.resource_seconds[MODEL_L2];
-    assert_near(filling, 2 * cached, 0.1);
+    assert_near(filling, 8.0 * MEGA / gpu.l2_random_writes / gpu.device_clock, 0.05);
+    assert_true(filling > 1.4 * cached);
 }
 
 static void any_kernel_gets_a_finite_time_that_its_lines_share(void **state) {
@@ -212,6 +234,8 @@ int main(void) {
         cmocka_unit_test(a_stencil_shares_its_halos_at_any_group_shape),
         cmocka_unit_test(random_reads_hit_the_cache_that_holds_the_table),
         cmocka_unit_test(l2_keeps_data_until_other_data_pushes_it_out),
+        cmocka_unit_test(an_upload_leaves_little_in_l2),
+        cmocka_unit_test(the_fields_of_a_small_record_reach_l2_together),
         cmocka_unit_test(arithmetic_runs_at_the_peak_rate),
         cmocka_unit_test(bank_conflicts_and_hot_atomics_are_named),
         cmocka_unit_test(small_launches_are_told_why),

@@ -100,7 +100,7 @@ static void shared_loads_merge_as_far_as_they_are_aligned(void **state) {
     assert_int_equal(first_site_bytes(68), 4);
 }
 
-static unsigned loop_unroll(const char *step) {
+static unsigned loop_unroll(GpuApi api, const char *step) {
     char body[512];
     snprintf(body, sizeof body,
              "mov.u32 %%r3, 0; mov.f32 %%f1, 0f00000000;\nLOOP: mul.wide.s32 %%rd2, %%r3, 4;"
@@ -108,7 +108,7 @@ static unsigned loop_unroll(const char *step) {
              "add.s32 %%r3, %%r3, %s; setp.lt.s32 %%p1, %%r3, %%r2; @%%p1 bra LOOP;"
              "st.global.f32 [%%rd1], %%f1;",
              step);
-    Fixture fixture = lower(GPU_API_CUDA, body);
+    Fixture fixture = lower(api, body);
     require(fixture.lowered.code.blocks[1].loop_end == 2);
     unsigned unroll = fixture.lowered.code.blocks[1].unroll;
     release(&fixture);
@@ -117,8 +117,59 @@ static unsigned loop_unroll(const char *step) {
 
 static void only_loops_with_a_constant_step_are_unrolled(void **state) {
     (void)state;
-    assert_int_equal(loop_unroll("4"), 4);
-    assert_int_equal(loop_unroll("%r1"), 1);
+    assert_int_equal(loop_unroll(GPU_API_CUDA, "4"), 4);
+    assert_int_equal(loop_unroll(GPU_API_CUDA, "%r1"), 1);
+}
+
+static void opencl_loops_also_get_the_front_ends_copies(void **state) {
+    (void)state;
+    assert_int_equal(loop_unroll(GPU_API_OPENCL, "256"), 16);
+    assert_int_equal(loop_unroll(GPU_API_OPENCL, "8"), 2);
+    assert_int_equal(loop_unroll(GPU_API_OPENCL, "%r1"), 4);
+}
+
+/* The first step of that kind. */
+static ProfileStep find_step(const char *body, StepKind kind) {
+    Fixture fixture = lower(GPU_API_CUDA, body);
+    const ProfileCode *code = &fixture.lowered.code;
+    uint32_t i = 0;
+    while (i < code->step_count && code->steps[i].kind != kind)
+        i++;
+    require(i < code->step_count);
+    ProfileStep step = code->steps[i];
+    release(&fixture);
+    return step;
+}
+
+static void a_load_passes_only_stores_that_are_seen_to_be_apart(void **state) {
+    (void)state;
+#define AFTER_STORE(address)                                                                       \
+    "cvt.u64.u32 %rd2, %r2; st.global.u32 [%rd1], %r1; ld.global.u32 %r3, [" address "];"          \
+    "st.global.u32 [%rd1+8], %r3;"
+    assert_false(find_step(AFTER_STORE("%rd1+4"), STEP_LOAD).ordered);
+    assert_true(find_step(AFTER_STORE("%rd1"), STEP_LOAD).ordered);
+    assert_true(find_step(AFTER_STORE("%rd2+4"), STEP_LOAD).ordered);
+}
+
+static void a_sleep_is_rounded_up_and_bounded(void **state) {
+    (void)state;
+    assert_int_equal(find_step("nanosleep.u32 3000;", STEP_SLEEP).sleep, 12);
+    assert_int_equal(find_step("nanosleep.u32 4000000000;", STEP_SLEEP).sleep, 20);
+}
+
+static void every_reported_spill_gets_a_place(void **state) {
+    (void)state;
+    Fixture fixture = lower(GPU_API_CUDA, "ld.global.u32 %r3, [%rd1]; add.s32 %r4, %r3, %r1;"
+                                          "st.global.u32 [%rd1], %r4;");
+    require(lower_add_spills(&fixture.lowered, (Spills){40, 80, 40}));
+    const ProfileCode *code = &fixture.lowered.code;
+    float words[2] = {0};
+    for (const ProfileStep *step = code->steps; step < code->steps + code->step_count; step++)
+        if (step->site != PROFILE_NONE && code->sites[step->site].space == SITE_LOCAL)
+            words[step->kind == STEP_LOAD] += step->count;
+    assert_float_equal(words[0], 10, 1e-3);
+    assert_float_equal(words[1], 20, 1e-3);
+    release(&fixture);
 }
 
 static void turns_with_a_barrier_share_their_branch(void **state) {
@@ -179,6 +230,10 @@ int main(void) {
         cmocka_unit_test(division_by_a_constant_is_no_routine),
         cmocka_unit_test(shared_loads_merge_as_far_as_they_are_aligned),
         cmocka_unit_test(only_loops_with_a_constant_step_are_unrolled),
+        cmocka_unit_test(opencl_loops_also_get_the_front_ends_copies),
+        cmocka_unit_test(a_load_passes_only_stores_that_are_seen_to_be_apart),
+        cmocka_unit_test(a_sleep_is_rounded_up_and_bounded),
+        cmocka_unit_test(every_reported_spill_gets_a_place),
         cmocka_unit_test(turns_with_a_barrier_share_their_branch),
         cmocka_unit_test(a_short_branch_is_predicated),
         cmocka_unit_test(sites_know_their_addresses),
