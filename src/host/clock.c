@@ -72,11 +72,16 @@ static void read_usage(int64_t real) {
     self.usage_real = real;
 }
 
+/* Asking for processor time is where a busy machine most often takes the processor away, so the
+   time that it takes is not the thread's. */
 static void mark(int64_t real, int64_t simulating) {
+    if (real - self.usage_real > USAGE_PRECISION_NS) {
+        read_usage(real);
+        real = self.usage_real = real_now();
+        simulating = simulating_until(real);
+    }
     self.real = real;
     self.simulating = simulating;
-    if (real - self.usage_real > USAGE_PRECISION_NS)
-        read_usage(real);
 }
 
 static void start_at(Moment moment, int64_t real) {
@@ -151,9 +156,9 @@ int ww_clock_leave(void) {
     if (self.depth > 1)
         return --self.depth;
     int64_t real = real_now();
-    stop_simulating(real);
     mark(real, simulating_until(real));
-    raise_to(&host_process.board->lead, self.now.host - (real - self.simulating));
+    stop_simulating(self.real);
+    raise_to(&host_process.board->lead, self.now.host - (self.real - self.simulating));
     return self.depth = 0;
 }
 
