@@ -142,3 +142,12 @@ def test_no_symbol_is_missing(major, theirs):
         pytest.skip(f"the toolkit has no {theirs.format(major)}")
     ours = BUILD / "lib" / "warpwise" / theirs.format(major)
     assert exported(found[0]) - exported(ours) == set()
+
+
+def test_the_guest_of_system_mode_has_all_that_the_driver_calls():
+    def symbols(option, *libraries):
+        return set(re.findall(r" (ww_\w+)", output("nm", "-D", option, *libraries)))
+
+    folder = BUILD / "lib" / "warpwise"
+    needed = symbols("--undefined-only", folder / "libcuda.so.1")
+    assert needed and needed <= symbols("--defined-only", *folder.glob("guest/*.so"))

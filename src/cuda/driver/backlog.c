@@ -8,14 +8,15 @@
 #include <stdlib.h>
 
 /* In real seconds. A host function that takes longer than the first may be waiting for later work,
-   so that may overtake it. The second is how often stuck jobs are tried. */
-static const double PATIENCE = 0.25, RETRY = 200e-6;
+   so that may overtake it. Stuck jobs are tried less often the longer nothing changes. */
+static const double PATIENCE = 0.25, MIN_RETRY = 200e-6, MAX_RETRY = 10e-3;
 enum { VAIN_POLL_NS = 20 * 1000 };
 
 static struct {
     LIST_HEAD(, Lane) busy;
     uint64_t jobs, rounds;
     double patient_until; /* 0 while no host function is due or running */
+    double changed_at;
     pthread_cond_t change;
     bool has_thread, has_handlers, has_ended;
 } backlog = {.change = PTHREAD_COND_INITIALIZER};
@@ -73,10 +74,17 @@ static RtEvent event_now(void) {
     return (RtEvent){.end = now.timer, .host_end = now.host};
 }
 
+/* For a thread that has been asleep, whose own clock says nothing of when a value was written. */
+static RtEvent event_foremost(void) { return (RtEvent){.host_end = ww_clock_foremost()}; }
+
+static void announce_change(void) {
+    backlog.changed_at = clock_real_seconds();
+    pthread_cond_broadcast(&backlog.change);
+}
+
 /* Returns whether it stopped for a host function that later jobs may not overtake yet. `cause` is
    the end of the latest job to finish. */
-static bool advance(RtEvent cause) {
-    RtEvent now = is_own_thread ? (RtEvent){.host_end = ww_clock_foremost()} : event_now();
+static bool advance(RtEvent now, RtEvent cause) {
     backlog.rounds++;
     for (Job *job; (job = earliest(can_be_tried));) {
         if (backlog.patient_until && clock_real_seconds() < backlog.patient_until)
@@ -89,7 +97,7 @@ static bool advance(RtEvent cause) {
         if (is_calling(job) && !backlog.patient_until)
             backlog.patient_until = clock_real_seconds() + PATIENCE;
         if (!was_stuck || !is_stuck(job))
-            pthread_cond_broadcast(&backlog.change);
+            announce_change();
         if (job->state == JOB_DONE) {
             cause = job->end;
             finish(job);
@@ -99,38 +107,37 @@ static bool advance(RtEvent cause) {
     return false;
 }
 
-/* Until something changes, or for a short time. */
-static void doze(void) {
+/* Until something changes or stuck jobs are due; with none, for that long (0: no limit). */
+static void doze(double seconds) {
+    if (earliest(is_stuck))
+        seconds = MIN(MIN_RETRY + (clock_real_seconds() - backlog.changed_at) / 16, MAX_RETRY);
     ww_clock_count_as_simulating(false);
-    driver_wait(&backlog.change, earliest(is_stuck) ? RETRY : PATIENCE / 8);
+    driver_wait(&backlog.change, seconds);
     ww_clock_count_as_simulating(true);
 }
 
 void backlog_settle(void) {
-    while (!is_idle() && advance((RtEvent){0}))
-        doze();
+    while (!is_idle() && advance(event_now(), (RtEvent){0}))
+        doze(MAX_RETRY);
 }
 
 /* The function runs on the program's time, from when its turn came. */
 static RtEvent call_host(Job *job) {
     HostCall call = job->action.host;
     int fault = job->lane->context->fault;
-    Moment start = {job->end.host_end, job->end.end};
     ww_rt_wait(&job->end); /* writes what kernels printed */
+    ww_clock_adopt((Moment){job->end.host_end, job->end.end}, true);
     backlog.patient_until = clock_real_seconds() + PATIENCE;
     driver_begin_callback();
-    ww_clock_count_as_simulating(false);
-    ww_clock_adopt(start, false);
+    ww_clock_leave();
     if (call.callback)
         call.callback(call.stream, fault, call.data);
     else
         call.function(call.data);
-    RtEvent end = event_now();
-    ww_clock_adopt(start, true);
-    ww_clock_count_as_simulating(true);
+    ww_clock_enter();
     driver_end_callback();
     backlog.patient_until = 0;
-    return end;
+    return event_now();
 }
 
 static void *serve(void *unused) {
@@ -145,14 +152,11 @@ static void *serve(void *unused) {
             job_end_call(job, call_host(job));
             cause = job->end;
             finish(job);
-            pthread_cond_broadcast(&backlog.change);
+            announce_change();
         }
-        advance(cause);
-        if (earliest(is_calling))
-            continue;
-        ww_clock_count_as_simulating(false);
-        driver_wait(&backlog.change, earliest(is_stuck) ? RETRY : 0);
-        ww_clock_count_as_simulating(true);
+        advance(event_foremost(), cause);
+        if (!earliest(is_calling))
+            doze(0);
     }
     driver_leave(NULL);
     ww_clock_count_as_simulating(false);
@@ -166,7 +170,7 @@ static void end_backlog(void) {
     if (backlog.has_thread && !is_own_thread) {
         backlog_settle();
         while (clock_real_seconds() < backlog.patient_until)
-            doze();
+            doze(MAX_RETRY);
     }
     const Job *stuck = earliest(is_stuck);
     if (stuck)
@@ -224,7 +228,7 @@ static int enqueue(Job *job) {
     STAILQ_INSERT_TAIL(&job->lane->jobs, job, next);
     job_hold(job);
     if (is_stuck(job))
-        pthread_cond_broadcast(&backlog.change);
+        announce_change();
     return CUDA_SUCCESS;
 }
 
@@ -270,15 +274,15 @@ static bool is_over(const Awaited *awaited) {
    its answer. */
 static bool await(Awaited awaited, bool blocks) {
     awaited.last_number = backlog.jobs;
-    while (!is_over(&awaited)) {
-        advance((RtEvent){0});
+    for (RtEvent now = event_now(); !is_over(&awaited); now = event_foremost()) {
+        advance(now, (RtEvent){0});
         if (is_over(&awaited))
             break;
         if (!blocks && clock_real_seconds() >= backlog.patient_until) {
             ww_clock_spend((Moment){.host = VAIN_POLL_NS});
             return false;
         }
-        doze();
+        doze(MAX_RETRY);
     }
     return true;
 }

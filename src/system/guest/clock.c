@@ -162,11 +162,21 @@ int ww_clock_leave(void) {
     return self.depth = 0;
 }
 
+void ww_clock_count_as_simulating(bool counts) {
+    int64_t real = lock();
+    (counts ? guest_clock_hold : guest_clock_let_go)(shared, process, real);
+    unlock(real);
+}
+
+int64_t ww_clock_foremost(void) { return unlock(lock()); }
+
 void ww_clock_spend(Moment cost) {
     self.now = (Moment){self.now.host + cost.host, self.now.timer + cost.timer};
 }
 
 void ww_clock_advance_to(Moment moment) { self.now = moment_later(self.now, moment); }
+
+void ww_clock_go_back_to(Moment moment) { self.now = moment; }
 
 void ww_clock_adopt(Moment creation, bool internal) {
     self.now = creation;
