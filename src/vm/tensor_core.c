@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
+/* The loader would run the instrumented chooser of a clone before ThreadSanitizer starts. */
+#if defined(__x86_64__) && !__has_feature(thread_sanitizer)
 #define FOR_EACH_UNIT __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
 #define FOR_EACH_UNIT

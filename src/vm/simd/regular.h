@@ -102,8 +102,17 @@ typedef NARROW_CHUNK(int8_t) ChunkS8;
 typedef NARROW_CHUNK(uint16_t) ChunkU16;
 typedef NARROW_CHUNK(int16_t) ChunkS16;
 
+/* ThreadSanitizer passes over vectors of more than 16 bytes, so it is told of them. */
+#if __has_feature(thread_sanitizer)
+void __tsan_read_range(const void *, size_t), __tsan_write_range(const void *, size_t);
+#define SHOW_TO_SANITIZER(verb, host, bytes) __tsan_##verb##_range(host, bytes)
+#else
+#define SHOW_TO_SANITIZER(verb, host, bytes) (void)0
+#endif
+
 INLINE void load_adjacent(void *out, const uint8_t *host, Element element) {
     SignedChunk32 *lanes = out;
+    SHOW_TO_SANITIZER(read, host, CHUNK * element_size(element));
     switch (element) {
     case ELEMENT_U8: *lanes = __builtin_convertvector(*(const ChunkU8 *)host, SignedChunk32); break;
     case ELEMENT_S8: *lanes = __builtin_convertvector(*(const ChunkS8 *)host, SignedChunk32); break;
@@ -118,6 +127,7 @@ INLINE void load_adjacent(void *out, const uint8_t *host, Element element) {
 }
 
 INLINE void store_adjacent(uint8_t *host, const void *data, LaneMask lanes, unsigned size) {
+    SHOW_TO_SANITIZER(write, host, lanes == CHUNK_MASK ? CHUNK * size : 0);
     if (UNLIKELY(lanes != CHUNK_MASK))
         FOR_EACH_LANE (i, lanes)
             memcpy(host + i * size, (const char *)data + i * (size == 8 ? 8 : 4), size);
