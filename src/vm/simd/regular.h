@@ -154,6 +154,15 @@ INLINE void load_halves(Warp *warp, char *registers, Slot slot, const uint8_t *f
     warp->tags[slot] = 8 * lane_bytes;
 }
 
+/* Later warps and groups go on along these rows, in more streams than the host follows itself. A
+   store that misses its cache also holds up all those after it, the registers' too. */
+INLINE void prefetch_rows(uint8_t *const hosts[2], unsigned size, bool to_store) {
+    for (unsigned at = PREFETCH_DISTANCE; at < PREFETCH_DISTANCE + HALF * size; at += 64)
+        for (int half = 0; half < 2; half++)
+            to_store ? __builtin_prefetch(hosts[half] + at, true)
+                     : __builtin_prefetch(hosts[half] + at, false);
+}
+
 INLINE bool load_regular(Warp *warp, const Op *op, char *registers, bool shared, bool indexed,
                          Element element) {
     unsigned size = element_size(element), lane_bytes = size == 8 ? 8 : 4;
@@ -162,6 +171,8 @@ INLINE bool load_regular(Warp *warp, const Op *op, char *registers, bool shared,
     Slot slot = op->d;
     if (pattern == PATTERN_ADJACENT_HALVES) {
         char *out = slot_lanes(registers, slot);
+        if (!shared)
+            prefetch_rows(hosts, size, false);
         for (int c = 0; c < CHUNKS; c++)
             load_adjacent(out + c * CHUNK * lane_bytes,
                           hosts[c / HALF_CHUNKS] + c % HALF_CHUNKS * CHUNK * size, element);
@@ -194,12 +205,8 @@ INLINE bool store_regular(Warp *warp, const Op *op, char *registers, bool shared
     Source data = source_of(warp, registers, op->d);
     LaneMask active = warp->active;
     if (pattern == PATTERN_ADJACENT_HALVES) {
-        /* Later warps and groups go on along these rows. A store that misses the host's cache holds
-           up all those after it, the registers' too. */
-        for (unsigned at = 0; !shared && at < HALF * size; at += 64) {
-            __builtin_prefetch(hosts[0] + at + PREFETCH_DISTANCE, true);
-            __builtin_prefetch(hosts[1] + at + PREFETCH_DISTANCE, true);
-        }
+        if (!shared)
+            prefetch_rows(hosts, size, true);
         for (int c = 0; c < CHUNKS; c++)
             store_adjacent(hosts[c / HALF_CHUNKS] + c % HALF_CHUNKS * CHUNK * size,
                            chunk_of(data, c), active >> (c * CHUNK) & CHUNK_MASK, size);
