@@ -56,7 +56,9 @@ static void a_context_takes_its_objects_and_its_fault_along(void **state) {
     (void)state;
     Objects kept = {0}, lost = {0};
     size_t before = 0, after = 0;
-    require(create(&kept) && !cuMemGetInfo_v2(&before, NULL) && create(&lost));
+    /* Used now, so that its default stream cannot later get the address of a lost object. */
+    require(create(&kept) && store(&kept, kept.memory, 5) == 5);
+    require(!cuMemGetInfo_v2(&before, NULL) && create(&lost));
     assert_int_equal(store(&lost, NULL, 1), -CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_equal(store(&lost, lost.memory, 1), -CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_equal(cuCtxDestroy_v2(lost.context), CUDA_SUCCESS);
