@@ -10,10 +10,10 @@
 
 enum { TICK_MILLISECONDS = 2 };
 /* In real seconds. A guest that is paused for a kernel is not silent. */
-static const double MAX_BOOT = 120, MAX_SILENCE = 60, GRACE_AFTER_SIGNAL = 5;
+static const double MAX_BOOT = 120, MAX_SILENCE = 60, GRACE_AFTER_SIGNAL = 5, MAX_TICK = 0.5;
 
 typedef struct {
-    double start, last_sign, deadline; /* 0: no deadline */
+    double start, last_look, last_sign, deadline; /* 0: no deadline */
     uint64_t heartbeats;
     bool is_paused, is_over_limit;
 } Watch;
@@ -57,6 +57,10 @@ static bool is_paused(const Machine *machine) {
 
 static ww_status check_time(Machine *machine, Watch *watch, double now, ww_error *error) {
     Link *link = machine->link;
+    /* If this process did not run, the whole host may have stood still, and the guest with it. */
+    if (now - watch->last_look > MAX_TICK)
+        watch->last_sign += now - watch->last_look;
+    watch->last_look = now;
     watch->is_paused = is_paused(machine);
     if (watch->is_paused || link->heartbeats != watch->heartbeats)
         watch->last_sign = now;
@@ -75,15 +79,18 @@ static ww_status check_time(Machine *machine, Watch *watch, double now, ww_error
             machine_end_servers(machine);
     }
     double allowed = link->stage == GUEST_BOOTING ? MAX_BOOT : MAX_SILENCE;
-    if (now - watch->last_sign > allowed)
-        return error_set(error, WW_ERROR_DEVICE, "the guest hung: no sign of life for %g seconds",
-                         allowed);
-    return WW_OK;
+    if (now - watch->last_sign <= allowed)
+        return WW_OK;
+    char words[sizeof link->failure];
+    machine_last_words(machine, words, sizeof words);
+    return error_set(error, WW_ERROR_DEVICE, "the guest hung: no sign of life for %g seconds (%s)",
+                     allowed, words);
 }
 
 static ww_status watch_guest(Machine *machine, const sigset_t *signals, ww_error *error) {
     Link *link = machine->link;
-    Watch watch = {.start = clock_real_seconds(), .last_sign = clock_real_seconds()};
+    double start = clock_real_seconds();
+    Watch watch = {.start = start, .last_look = start, .last_sign = start};
     ww_status status = WW_OK;
     while (status == WW_OK && machine->emulator && link->stage < GUEST_FINISHED) {
         relay_input(&link->streams[STDIN_FILENO]);
