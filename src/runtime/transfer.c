@@ -41,11 +41,8 @@ static ww_status check_region(const RtRegion *region, const uint64_t extent[3], 
         return error_set(error, WW_ERROR_ARGUMENT, "%p is not valid memory", region->pointer);
     if (!is_known || span <= (uintptr_t)allocation.base + allocation.size - start)
         return WW_OK;
-    if (allocation.kind != RT_MEMORY_REGISTERED)
-        return error_set(error, WW_ERROR_ARGUMENT, "%lu bytes at offset %lu leave a buffer of %lu",
-                         span, start - (uintptr_t)allocation.base, allocation.size);
-    *side = SIDE_PAGEABLE;
-    return WW_OK;
+    return error_set(error, WW_ERROR_ARGUMENT, "%lu bytes at offset %lu leave a buffer of %lu",
+                     span, start - (uintptr_t)allocation.base, allocation.size);
 }
 
 static RtDirection infer_direction(Side to, Side from) {

@@ -15,8 +15,7 @@ int array_channel_type(int format, unsigned channels, PtxType *type) {
     return ANSWER(type, CHANNEL_TYPES[format]);
 }
 
-/* Each limit is a width's attribute, which those of the other sizes follow. */
-static bool fits(const size_t *sizes, unsigned count, int limits) {
+bool array_fits(const size_t *sizes, unsigned count, int limits) {
     for (unsigned i = 0; i < count; i++)
         if (!sizes[i] || sizes[i] > (size_t)device_attribute(limits + (int)i))
             return false;
@@ -26,16 +25,18 @@ static bool fits(const size_t *sizes, unsigned count, int limits) {
 static bool has_valid_extent(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     const size_t sizes[] = {shape->Width, shape->Height, shape->Depth};
     if (shape->Flags & CUDA_ARRAY3D_TEXTURE_GATHER)
-        return !shape->Depth && fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH);
+        return !shape->Depth &&
+               array_fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH);
     if (shape->Flags & CUDA_ARRAY3D_LAYERED)
-        return shape->Height ? fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH)
-                             : fits((size_t[]){shape->Width, shape->Depth}, 2,
-                                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH);
+        return shape->Height
+                   ? array_fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH)
+                   : array_fits((size_t[]){shape->Width, shape->Depth}, 2,
+                                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH);
     if (shape->Depth)
-        return fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH) ||
-               fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE);
-    return shape->Height ? fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH)
-                         : fits(sizes, 1, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH);
+        return array_fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH) ||
+               array_fits(sizes, 3, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE);
+    return shape->Height ? array_fits(sizes, 2, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH)
+                         : array_fits(sizes, 1, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH);
 }
 
 static void release(void *array) { ww_rt_free(((Array *)array)->texels.pointer, NULL); }

@@ -12,5 +12,8 @@ struct Array {
 
 /* The type of a channel. An error if there is no such texel, or we do not support it. */
 int array_channel_type(int format, unsigned channels, PtxType *type);
+/* Whether no size is 0 or past its limit. `limits` is the device attribute of the first one, which
+   those of the others follow. */
+bool array_fits(const size_t *sizes, unsigned count, int limits);
 
 #endif

@@ -32,9 +32,11 @@ static int describe_memory(const CUDA_RESOURCE_DESC *resource, VmTexture *textur
     bool is_linear = resource->resType == CU_RESOURCE_TYPE_LINEAR;
     size_t width = is_linear ? linear->sizeInBytes / texel_bytes : pitched->width;
     size_t height = is_linear ? 1 : pitched->height, pitch = is_linear ? 0 : pitched->pitchInBytes;
-    size_t longest = device_attribute(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH);
-    if (!width || !height || MAX(width, MAX(height, pitch)) > longest ||
-        (uintptr_t)linear->devPtr % TEXTURE_ALIGNMENT || pitch % TEXTURE_PITCH_ALIGNMENT ||
+    bool fits = is_linear
+                    ? array_fits(&width, 1, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH)
+                    : array_fits((size_t[]){width, height, MAX(pitch, 1)}, 3,
+                                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH);
+    if (!fits || (uintptr_t)linear->devPtr % TEXTURE_ALIGNMENT || pitch % TEXTURE_PITCH_ALIGNMENT ||
         !memory_holds(linear->devPtr, (height - 1) * pitch + width * texel_bytes, NULL))
         return CUDA_ERROR_INVALID_VALUE;
     *texture = (VmTexture){.texels = (uintptr_t)linear->devPtr,

@@ -121,6 +121,25 @@ static void memory() {
     }
 }
 
+static void textures_and_spans() {
+    void *large;
+    cudaMalloc(&large, 8 << 20);
+    cudaTextureObject_t texture;
+    cudaTextureDesc sampler = {};
+    cudaResourceDesc rows = {cudaResourceTypePitch2D};
+    const size_t shapes[][3] = {
+        {4, 65000, 32}, {4, 65001, 32}, {131073, 1, 1 << 18}, {4, 2, 2 << 20}};
+    for (auto shape : shapes) {
+        rows.res.pitch2D = {large, cudaCreateChannelDesc<char>(), shape[0], shape[1], shape[2]};
+        SHOW(cudaCreateTextureObject(&texture, &rows, &sampler, nullptr));
+    }
+    char *host = (char *)aligned_alloc(4096, 3 * 4096);
+    cudaHostRegister(host + 4096, 4096, 0);
+    SHOW(cudaMemcpy(large, host + 4096, 8192, cudaMemcpyHostToDevice));
+    SHOW(cudaMemcpy(large, host, 8192, cudaMemcpyHostToDevice));
+    cudaHostUnregister(host + 4096);
+}
+
 static void pools_and_reset() {
     cudaMemPool_t pool;
     int *pooled;
@@ -191,6 +210,7 @@ int main() {
     limits();
     flags();
     memory();
+    textures_and_spans();
     pools_and_reset();
     contexts();
 }
