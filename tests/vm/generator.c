@@ -241,6 +241,8 @@ static const char plain_statements[] =
     "mov.b32 $R, $r;/mov.b64 $D, $d;/add.s64 $D, $d, $d;/cvt.u32.u64 $R, $d;/"
     "cvt.<u64.u32/s64.s32> $D, $r;/shl.b64 %w0, $d, 32; shr.s64 $D, %w0, <32/30/2/1/33>;/"
     "mov.b32 %x0, %r0; mov.b32 %r0, %r1; mov.b32 %r1, %x0;/mov.b64 $D, {$r, $r};/"
+    "add.s32 %x0, $r, $r; mov.b32 %r0, %x0; $b xor.b32 %r0, %r0, $r; sub.s32 $R, %x0, %r0;/"
+    "not.b32 %x0, $r; mov.b32 %r1, %x0; shl.b32 %r1, %r1, 1; sub.s32 $R, %x0, %r1;/"
     "mov.b64 {%x0, $R}, $d; mov.b32 {_, $H}, %x0;/mov.b32 $R, {$h, $h};/"
     "setp.lt.<and/or/xor>.s32 %q|$P, $r, $r, $p; mov.pred $P, %q;/"
     "@</!>%p0 setp.ne.u32 %p0|%p1, $r, $r;/"
