@@ -150,6 +150,10 @@ typedef struct {
     uint64_t value;     /* the bits; the offset in the parameter block; the component */
 } Input;
 
+static inline bool special_is_clock(PtxSpecial special) {
+    return special >= PTX_SPECIAL_CLOCK && special <= PTX_SPECIAL_GLOBALTIMER_HI;
+}
+
 static inline bool special_varies_by_lane(PtxSpecial special) {
     return special == PTX_SPECIAL_TID || special == PTX_SPECIAL_LANEID ||
            (special >= PTX_SPECIAL_LANEMASK_EQ && special <= PTX_SPECIAL_LANEMASK_GE);
@@ -191,6 +195,7 @@ struct VmKernel {
     uint32_t local_bytes; /* per thread, the stack included */
     uint32_t stack_bytes; /* of those, for recursion and alloca */
     bool has_wait_loops, has_calls, reads_thread_id[3];
+    bool has_counted_waits, has_timed_waits; /* wait loops that can also end by themselves */
 };
 
 #endif

@@ -16,6 +16,8 @@ enum {
     PROBE_INSTRUCTIONS = 4000, /* about what it costs to wake other threads */
     PATIENCE = 100,            /* rounds for which another worker may bring what we wait for */
     ROUNDS_BEFORE_PAUSE = PATIENCE + 8,
+    COUNTED_WAIT_TURNS = 1 << 19, /* of warps */
+    MAX_TIMED_WAIT_TURNS = 1 << 12,
     PROGRESS_INSTRUCTIONS = 1 << 22,
 };
 
@@ -156,10 +158,21 @@ static Round run_round(Worker *worker, Progress *progress) {
     return round;
 }
 
+/* A loop that checks a stop flag as it works looks like a wait, and a wait may have a time limit.
+   Both need turns to reach their end, and a paused launch gets few. */
+static uint64_t turns_before_pause(const Worker *worker) {
+    const Run *run = worker->run;
+    if (run->kernel->has_counted_waits)
+        return COUNTED_WAIT_TURNS / run->group_warps;
+    return run->kernel->has_timed_waits
+               ? MIN(worker->turns / 8, MAX_TIMED_WAIT_TURNS / run->group_warps)
+               : 0;
+}
+
 bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progress) {
     Run *run = worker->run;
     unsigned idle_rounds = 0;
-    uint64_t next_progress = PROGRESS_INSTRUCTIONS;
+    uint64_t next_progress = PROGRESS_INSTRUCTIONS, idle_turns = 0;
     while (worker->parked_count || start_group(worker, workers)) {
         Round round = run_round(worker, progress);
         if (atomic_load_explicit(&run->out_of_memory, RELAXED))
@@ -169,6 +182,7 @@ bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progre
         if (round.all_wait != (idle_rounds > 0))
             atomic_fetch_add(&run->stuck_workers, round.all_wait ? 1u : -1u);
         idle_rounds = round.all_wait ? idle_rounds + 1 : 0;
+        idle_turns = round.all_wait ? idle_turns + worker->parked_count : 0;
 
         if (round.some_share) {
             while (worker->parked_count && start_extra_group(worker, workers) &&
@@ -179,9 +193,10 @@ bool worker_run(Worker *worker, unsigned workers, bool probing, Progress *progre
             if (needs_more && start_extra_group(worker, workers))
                 continue;
             bool heads_for_pause = run->launch->may_pause && run->stuck_workers >= workers;
-            if (heads_for_pause && idle_rounds > ROUNDS_BEFORE_PAUSE)
+            if (heads_for_pause && idle_rounds > ROUNDS_BEFORE_PAUSE &&
+                idle_turns > turns_before_pause(worker))
                 return true;
-            if (workers > 1 && !heads_for_pause)
+            if (workers > 1 && (!heads_for_pause || idle_rounds % ROUNDS_BEFORE_PAUSE == 0))
                 sched_yield();
         } else if (worker->instructions > next_progress) {
             next_progress = worker->instructions + PROGRESS_INSTRUCTIONS;

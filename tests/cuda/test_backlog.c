@@ -35,7 +35,7 @@ CUDA_API cuGraphInstantiateWithFlags(Executable **handle, Graph *graph, unsigned
 CUDA_API cuGraphLaunch(Executable *handle, Stream *stream);
 CUDA_API cuGraphExecDestroy(Executable *handle);
 
-/* Both take two pointers to numbers. */
+/* All take two pointers to numbers. */
 static const char KERNELS[] =
     ".version 8.0\n.target sm_75\n.address_size 64\n"
     ".entry draw(.param .u64 counter, .param .u64 ticket) {\n"
@@ -44,13 +44,18 @@ static const char KERNELS[] =
     ".entry await(.param .u64 flag, .param .u64 passed) {\n"
     "  .reg .u64 a, b; .reg .u32 v; .reg .pred p; ld.param.u64 a, [flag];\n"
     "again: atom.global.or.b32 v, [a], 0; setp.eq.u32 p, v, 0; @p bra again;\n"
-    "  ld.param.u64 b, [passed]; red.global.add.u32 [b], 1; ret;\n}";
+    "  ld.param.u64 b, [passed]; red.global.add.u32 [b], 1; ret;\n}\n"
+    ".entry count(.param .u64 stop, .param .u64 turns) {\n"
+    "  .reg .u64 a, b; .reg .u32 v, n; .reg .pred p; ld.param.u64 a, [stop]; mov.u32 n, 0;\n"
+    "again: ld.volatile.global.u32 v, [a]; add.u32 n, n, 1; setp.eq.u32 p, v, 0;\n"
+    "  setp.lt.and.u32 p, n, 20000, p; @p bra again;\n"
+    "  ld.param.u64 b, [turns]; st.global.u32 [b], n; ret;\n}";
 
 enum { NODES = 80 };
 
 typedef struct {
     Context *context;
-    RtKernel *draw, *await;
+    RtKernel *draw, *await, *count;
     Stream *stream;
     struct {
         atomic_uint gate, counter, tickets[NODES];
@@ -61,7 +66,8 @@ static bool create(Bench *b) {
     Module *module;
     return !cuInit(0) && !cuCtxCreate_v2(&b->context, 0, 0) &&
            !cuModuleLoadData(&module, KERNELS) && !cuModuleGetFunction(&b->draw, module, "draw") &&
-           !cuModuleGetFunction(&b->await, module, "await") && !cuStreamCreate(&b->stream, 0) &&
+           !cuModuleGetFunction(&b->await, module, "await") &&
+           !cuModuleGetFunction(&b->count, module, "count") && !cuStreamCreate(&b->stream, 0) &&
            !cuMemAllocHost_v2((void **)&b->cells, sizeof *b->cells);
 }
 
@@ -144,6 +150,13 @@ TEST_CASE(work_outlives_its_stream_event_and_memory) {
     cuCtxDestroy_v2(b.context);
 }
 
+TEST_CASE(a_loop_that_checks_a_stop_flag_is_not_put_off) {
+    Bench b = {0};
+    require(create(&b) && !launch(b.count, 1, b.stream, &b.cells->gate, &b.cells->counter));
+    assert_int_equal(b.cells->counter, 20000);
+    cuCtxDestroy_v2(b.context);
+}
+
 static void note_status(Stream *stream, int status, void *data) {
     (void)stream;
     *(atomic_uint *)data = status;
@@ -212,6 +225,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_graphs_keep_their_order_even_once_destroyed),
         cmocka_unit_test(work_outlives_its_stream_event_and_memory),
+        cmocka_unit_test(a_loop_that_checks_a_stop_flag_is_not_put_off),
         cmocka_unit_test(after_a_late_fault_only_callbacks_run),
         cmocka_unit_test(a_capture_ends_with_its_stream),
         cmocka_unit_test(threads_pass_their_own_gates),

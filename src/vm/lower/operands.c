@@ -14,7 +14,7 @@ static ValueId resize(Plan *plan, ValueId value, bool wide, bool is_signed) {
 
 static ValueId translate_special(Plan *plan, const PtxOperand *operand) {
     PtxSpecial special = (PtxSpecial)operand->index;
-    if (special < PTX_SPECIAL_CLOCK || special > PTX_SPECIAL_GLOBALTIMER_HI) {
+    if (!special_is_clock(special)) {
         Input input = {
             .kind = INPUT_SPECIAL, .special = special, .value = (uint64_t)operand->value};
         return plan_input(plan, input, false);

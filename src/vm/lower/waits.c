@@ -25,15 +25,24 @@ static bool draws_from_counter(const PtxInstruction *instruction) {
 }
 
 /* What a register's value may come from. */
-enum { FROM_POLL = 1, FROM_GROUP_COUNTER = 2, FROM_GRID_COUNTER = 4 };
+enum {
+    FROM_POLL = 1,
+    FROM_GROUP_COUNTER = 2,
+    FROM_GRID_COUNTER = 4,
+    FROM_CLOCK = 8,
+    FROM_OWN_STATE = 16, /* which the loop carries from turn to turn, such as a count */
+};
 
 typedef struct {
     const Plan *plan;
     uint8_t *origins; /* by register */
+    uint8_t *uses;    /* likewise */
     uint8_t shared_origins;
 } Flow;
 
 static uint8_t origins_of(const Flow *flow, const PtxOperand *operand) {
+    if (operand->kind == PTX_OPERAND_SPECIAL && special_is_clock((PtxSpecial)operand->index))
+        return FROM_CLOCK;
     return operand->kind == PTX_OPERAND_REGISTER ? flow->origins[operand->index] : 0;
 }
 
@@ -75,16 +84,44 @@ static bool leaves_loop(const PtxKernel *ptx, const PtxBlock *block, uint32_t he
     return ptx->instructions[block->first + block->count - 1].form->id != PTX_FORM_bra;
 }
 
+static void spread(Flow *flow, uint32_t first, uint32_t end) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = first; i < end; i++)
+            changed |= propagate(flow, &flow->plan->ptx->instructions[i]);
+    }
+}
+
+/* Marks the registers that are read before they are written, unless a poll or a clock fills them.
+ */
+static void find_own_state(Flow *flow, uint32_t first, uint32_t end) {
+    enum { UNUSED_YET, READ_FIRST, WRITTEN_FIRST };
+    const PtxKernel *ptx = flow->plan->ptx;
+    memset(flow->uses, UNUSED_YET, ptx->register_count);
+    for (const PtxInstruction *at = ptx->instructions + first; at < ptx->instructions + end; at++) {
+        for (unsigned s = 0; s < at->source_count; s++)
+            if (at->sources[s].kind == PTX_OPERAND_REGISTER && !flow->uses[at->sources[s].index])
+                flow->uses[at->sources[s].index] = READ_FIRST;
+        for (unsigned r = 0; r < at->result_count; r++) {
+            uint32_t index = at->results[r].index;
+            if (at->results[r].kind != PTX_OPERAND_REGISTER)
+                continue;
+            if (flow->uses[index] != READ_FIRST)
+                flow->uses[index] = WRITTEN_FIRST;
+            else if (!flow->origins[index])
+                flow->origins[index] = FROM_OWN_STATE;
+        }
+    }
+}
+
 static LoopKind classify(Flow *flow, uint32_t header) {
     const PtxKernel *ptx = flow->plan->ptx;
     const PtxBlock *first = &ptx->blocks[header], *last = &ptx->blocks[first->loop_end - 1];
     memset(flow->origins, 0, ptx->register_count);
     flow->shared_origins = 0;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (uint32_t i = first->first; i < last->first + last->count; i++)
-            changed |= propagate(flow, &ptx->instructions[i]);
-    }
+    spread(flow, first->first, last->first + last->count);
+    find_own_state(flow, first->first, last->first + last->count);
+    spread(flow, first->first, last->first + last->count);
     uint8_t of_branches = 0, of_exits = 0;
     for (const PtxBlock *block = first; block <= last; block++) {
         if (!block->count ||
@@ -94,6 +131,10 @@ static LoopKind classify(Flow *flow, uint32_t header) {
         of_branches |= origins;
         /* An exit from an inner loop's body counts; that loop's own end does not. */
         of_exits |= leaves_loop(ptx, block, header) ? origins : 0;
+    }
+    if (of_branches & FROM_POLL) {
+        flow->plan->kernel->has_counted_waits |= (of_exits & FROM_OWN_STATE) != 0;
+        flow->plan->kernel->has_timed_waits |= (of_exits & FROM_CLOCK) != 0;
     }
     return of_exits & FROM_GRID_COUNTER    ? LOOP_GRID_QUEUE
            : of_exits & FROM_GROUP_COUNTER ? LOOP_GROUP_QUEUE
@@ -105,7 +146,9 @@ void plan_find_waits(Plan *plan) {
     const PtxKernel *ptx = plan->ptx;
     plan->loop_kinds = plan_scratch(plan, ptx->block_count, sizeof *plan->loop_kinds);
     bool *classified = plan_scratch(plan, ptx->block_count, sizeof *classified);
-    Flow flow = {.plan = plan, .origins = plan_scratch(plan, ptx->register_count, 1)};
+    Flow flow = {.plan = plan,
+                 .origins = plan_scratch(plan, ptx->register_count, 1),
+                 .uses = plan_scratch(plan, ptx->register_count, 1)};
     for (const PtxBlock *block = ptx->blocks; block < ptx->blocks + ptx->block_count; block++) {
         bool polls = false;
         for (uint32_t i = 0; i < block->count && block->loop != NONE; i++)
