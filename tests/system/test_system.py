@@ -21,6 +21,7 @@ read line; echo "$line $GREETING" > written
 ls /sys/class/net /sys/devices/system/cpu > devices
 "$1" ordinary; "$1" print > printed; "$1" overrun; "$1" registered; "$1" slow 1000 > slow
 "$2" --keep-table
+"$3" sub-buffers > parts
 echo complaint >&2
 exit 5
 """
@@ -33,6 +34,7 @@ def guest(tmp_path_factory):
     run(folder, SCENARIO, "ordinary")
     options += ["--baseline", "run.json"]
     command = ["sh", "-c", SCRIPT, "sh", SCENARIO, BUILD / "examples" / "pipeline"]
+    command += [BUILD / "tests" / "opencl_misuse"]
     environment = {**os.environ, "GREETING": "from outside", "TMPDIR": str(scratch)}
     result = warpwise(
         "system", *options, *command, status=5, cwd=folder, env=environment, input="hello\n"
@@ -57,8 +59,9 @@ def test_the_gpu_gives_what_it_gives_without_a_guest(guest, tmp_path):
     result, data = run(tmp_path, BUILD / "examples" / "pipeline", "--keep-table")
     assert guest.result.stdout == f"last {2**18 + 19}\nwent on\nlast 36\n{result.stdout}"
     assert " ".join(map(str, range(500))) in (guest.folder / "printed").read_text()
-    assert [(fault["kind"], fault["line"]) for fault in guest.data["faults"]] == [
-        ("out-of-bounds", 4)
+    assert (guest.folder / "parts").read_text() == "5\n"
+    assert sorted((fault["kind"], fault["line"]) for fault in guest.data["faults"]) == [
+        ("out-of-bounds", line) for line in (2, 3, 4)
     ]
     (inside,) = (kernel for kernel in guest.data["kernels"] if kernel["name"] == "count_bright")
     assert inside["seconds"] == pytest.approx(data["kernels"][0]["seconds"], rel=0.1)

@@ -70,6 +70,7 @@ static ww_status submit_launch(RtLaunch *launch, CallData *data, ww_error *error
     launch->parameters = channel_stage(launch->parameters, launch->kernel->info.parameter_bytes);
     launch->shared_arguments = channel_stage(
         launch->shared_arguments, launch->shared_argument_count * sizeof(VmSharedArgument));
+    launch->parts = channel_stage(launch->parts, launch->part_count * sizeof(VmExtent));
     launch->kernel = launch->kernel->handle;
     size_t count;
     Mirror *mirrors = guest_mirrors(&count);
