@@ -91,9 +91,12 @@ def test_faults_name_their_line(program, tmp_path, case, kind, error):
     assert case != "shared_past_end" or "of the shared array tile, which" in fault["message"]
 
 
-def test_a_program_may_end_while_a_kernel_waits(program):
-    result = warpwise("run", "--", program("faults", 90), "abandoned")
-    assert "ended while a kernel still waited" in result.stderr
+@pytest.mark.parametrize(
+    "case, when",
+    [("abandoned", "while a kernel still waited"), ("unfinished", "during a host function")],
+)
+def test_a_program_may_end_before_its_work(program, case, when):
+    assert f"ended {when}" in warpwise("run", "--", program("faults", 90), case).stderr
 
 
 def test_the_drivers_costs_are_near_an_h100s_and_repeat(program):

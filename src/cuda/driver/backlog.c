@@ -176,6 +176,8 @@ static void end_backlog(void) {
     if (stuck)
         ww_rt_warn("the program ended while %s still waited for a value in memory",
                    stuck->end.paused ? "a kernel" : "a stream");
+    if (earliest(is_calling) && !is_own_thread)
+        ww_rt_warn("the program ended during a host function; the work behind it is left out");
     backlog.has_ended = !LIST_EMPTY(&backlog.busy);
     driver_leave(NULL);
     ww_clock_leave();

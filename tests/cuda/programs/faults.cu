@@ -1,6 +1,7 @@
 /* faults CASE: things that a user must be told about. Each marked line is found by its case. */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 __global__ void past_end(int *p) {
     p[threadIdx.x] = 1; // past_end
@@ -43,7 +44,9 @@ int main(int, char **argv) {
         in_cluster<<<1, 1>>>(p);
     if (is("forsaken") || is("abandoned"))
         cudaMemset(p, 0, 4), forsaken<<<1, 1>>>(p);
-    if (is("abandoned"))
+    if (is("unfinished"))
+        cudaLaunchHostFunc(0, [](void *) { pause(); }, nullptr);
+    if (is("abandoned") || is("unfinished"))
         return 0;
     if (is("export"))
         cudaIpcGetMemHandle(&shared, p), cudaIpcGetMemHandle(&shared, p);
