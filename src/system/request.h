@@ -44,7 +44,7 @@ typedef enum {
 
 /* Registered memory is the guest's own, so the host works on a copy at the same address. */
 typedef struct {
-    void *address, *staged;
+    void *address, *staged; /* the answer leaves the bits that changed in `staged` */
     uint64_t size;
 } Mirror;
 

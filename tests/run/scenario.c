@@ -73,11 +73,28 @@ static void freed(void) {
     count(1, 1, 1);
 }
 
+static _Atomic bool has_launched;
+static uint32_t tallied;
+
+static void *tally(void *cell) {
+    for (; !has_launched; tallied++)
+        ++*(volatile uint32_t *)cell;
+    return NULL;
+}
+
+/* A thread writes beside what the kernels write. */
 static void registered(void) {
-    static uint32_t host[32];
+    static uint32_t host[33];
     out = host;
     ww_rt_register(host, sizeof host, 0, NULL);
-    count(1, 32, 5);
+    pthread_t thread;
+    pthread_create(&thread, NULL, tally, &host[32]);
+    for (uint32_t n = 20; n >= 5; n--)
+        count(1, 32, n);
+    has_launched = true;
+    pthread_join(thread, NULL);
+    if (host[32] != tallied)
+        puts("writes were lost");
     printf("last %u\n", host[31]);
 }
 

@@ -66,6 +66,21 @@ static bool is_registered(const void *pointer) {
     return false;
 }
 
+/* Other bytes stay untouched: they may be read-only, or another thread may have written them. */
+static void apply_changes(const Mirror *mirror) {
+    static const unsigned char NO_CHANGES[256];
+    unsigned char *own = mirror->address;
+    const unsigned char *changes = mirror->staged;
+    for (uint64_t at = 0, end; at < mirror->size; at = end) {
+        end = MIN(at + sizeof NO_CHANGES, mirror->size);
+        if (memcmp(changes + at, NO_CHANGES, end - at) == 0)
+            continue;
+        for (; at < end; at++)
+            if (changes[at])
+                own[at] ^= changes[at];
+    }
+}
+
 static ww_status submit_launch(RtLaunch *launch, CallData *data, ww_error *error) {
     launch->parameters = channel_stage(launch->parameters, launch->kernel->info.parameter_bytes);
     launch->shared_arguments = channel_stage(
@@ -80,9 +95,7 @@ static ww_status submit_launch(RtLaunch *launch, CallData *data, ww_error *error
     data->number = count;
     ww_status status = channel_send(error);
     for (size_t i = 0; status == WW_OK && i < count; i++)
-        if (memcmp(mirrors[i].address, mirrors[i].staged, mirrors[i].size) !=
-            0) /* it may be read-only */
-            memcpy(mirrors[i].address, mirrors[i].staged, mirrors[i].size);
+        apply_changes(&mirrors[i]);
     if (status == WW_OK && data->size > 0) {
         fwrite(data->submit.output, 1, data->size, stdout);
         fflush(stdout);
@@ -90,11 +103,12 @@ static ww_status submit_launch(RtLaunch *launch, CallData *data, ww_error *error
     return status;
 }
 
-static ww_status submit_write(RtRegion *to, const uint64_t extent[3], ww_error *error) {
+static ww_status submit_write(RtPart part, RtRegion *to, const uint64_t extent[3],
+                              ww_error *error) {
     RtRegion own = *to;
     stage_region(to, extent);
     ww_status status = channel_send(error);
-    if (status == WW_OK)
+    if (status == WW_OK && (part == RT_PART_BOTH || part == RT_PART_WORK))
         copy_rows(&own, to, extent);
     return status;
 }
@@ -104,12 +118,12 @@ static ww_status submit(RtCommand *command, CallData *data, ww_error *error) {
     if (command->kind == RT_COMMAND_LAUNCH)
         return submit_launch(&command->launch, data, error);
     if (command->kind == RT_COMMAND_FILL)
-        return submit_write(&command->fill.to, command->fill.extent, error);
+        return submit_write(command->part, &command->fill.to, command->fill.extent, error);
     if (command->kind != RT_COMMAND_COPY || copy->time_only)
         return channel_send(error);
     copy->pinned |= is_registered(copy->to.pointer) || is_registered(copy->from.pointer);
     stage_region(&copy->from, copy->extent);
-    return submit_write(&copy->to, copy->extent, error);
+    return submit_write(command->part, &copy->to, copy->extent, error);
 }
 
 ww_status ww_rt_submit(const RtCommand *command, RtEvent *event, ww_error *error) {

@@ -89,6 +89,12 @@ static void collect_output(Request *request) {
     }
 }
 
+static void note_changes(unsigned char *restrict before, const unsigned char *restrict after,
+                         uint64_t size) {
+    for (uint64_t i = 0; i < size; i++)
+        before[i] ^= after[i];
+}
+
 static ww_status submit(Request *request, ww_error *error) {
     CallData *data = &request->data;
     const Mirror *mirrors = data->submit.mirrors;
@@ -96,7 +102,7 @@ static ww_status submit(Request *request, ww_error *error) {
         memcpy(mirrors[i].address, mirrors[i].staged, mirrors[i].size);
     ww_status status = ww_rt_submit(&data->submit.command, &data->submit.event, error);
     for (size_t i = 0; i < data->number; i++)
-        memcpy(mirrors[i].staged, mirrors[i].address, mirrors[i].size);
+        note_changes(mirrors[i].staged, mirrors[i].address, mirrors[i].size);
     if (data->submit.command.kind == RT_COMMAND_LAUNCH)
         collect_output(request);
     return status;
