@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 60
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 COMPILE = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all configure demo product install package test sanitize fuzz lint format clean
+.PHONY: all configure demo product install package test sanitize sanitize-threads fuzz lint format clean
 
 all: configure
 	@$(COMPILE)
@@ -39,6 +39,12 @@ sanitize:
 	cmake --build $(BUILD)-sanitize -j $(JOBS)
 	$(CTEST) --test-dir $(BUILD)-sanitize -L unit
 
+sanitize-threads:
+	@scripts/install-packages build depends test
+	cmake -S . -B $(BUILD)-threads -G Ninja -DWW_SANITIZE=ON -DWW_SANITIZERS=thread
+	cmake --build $(BUILD)-threads -j $(JOBS)
+	$(CTEST) --test-dir $(BUILD)-threads -L unit
+
 fuzz:
 	@scripts/install-packages build depends test
 	cmake -S . -B $(BUILD)-fuzz -G Ninja -DWW_SANITIZE=ON -DWW_FUZZ=ON
@@ -53,4 +59,4 @@ format:
 	scripts/lint --fix
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-fuzz

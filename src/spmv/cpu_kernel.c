@@ -1,5 +1,7 @@
 #include "spmv/cpu_bands.h"
 
+#include "base/clones.h"
+
 #include <endian.h>
 #include <string.h>
 
@@ -9,11 +11,7 @@
 /* Functions that return vectors are always inlined, so their calling convention does not matter. */
 #pragma GCC diagnostic ignored "-Wpsabi"
 
-#ifdef __x86_64__
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_PROCESSOR
-#endif
+#define FOR_EACH_PROCESSOR CLONED_FOR("avx2")
 
 #define INLINE static inline __attribute__((always_inline))
 

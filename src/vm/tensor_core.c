@@ -1,15 +1,11 @@
 #include "vm/tensor_core.h"
 
+#include "base/clones.h"
 #include "vm/lanes/half.h"
 
 #include <string.h>
 
-/* The loader would run the instrumented chooser of a clone before ThreadSanitizer starts. */
-#if defined(__x86_64__) && !__has_feature(thread_sanitizer)
-#define FOR_EACH_UNIT __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define FOR_EACH_UNIT
-#endif
+#define FOR_EACH_UNIT CLONED_FOR("arch=x86-64-v3")
 
 enum {
     MAX_ELEMENTS = FRAGMENT_MAX_PER_LANE * VM_LANES,

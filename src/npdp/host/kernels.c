@@ -1,16 +1,13 @@
 /* Compiled once for each rule, with RULE_KERNELS as the name of the result. */
 #include "npdp/host/kernels.h"
 
+#include "base/clones.h"
 #include "base/util.h"
 #include "npdp/rule.h"
 
 #include <string.h>
 
-#ifdef __x86_64__
-#define FOR_EACH_SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define FOR_EACH_SIMD
-#endif
+#define FOR_EACH_SIMD CLONED_FOR("arch=x86-64-v4", "arch=x86-64-v3")
 
 /* The compiler splits these into the registers that the processor has. */
 #if defined(RULE_KIND_chain) && defined(RULE_NUMBER_uint64)
