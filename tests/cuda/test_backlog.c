@@ -157,6 +157,21 @@ TEST_CASE(a_loop_that_checks_a_stop_flag_is_not_put_off) {
     cuCtxDestroy_v2(b.context);
 }
 
+TEST_CASE(thousands_of_streams_wait_behind_the_legacy_stream) {
+    enum { STREAMS = 2000 };
+    Bench b = {0};
+    require(create(&b) && !launch(b.await, 1, NULL, &b.cells->gate, &b.cells->gate));
+    for (unsigned i = 0; i < STREAMS; i++)
+        require(!cuStreamCreate(&b.stream, 0) &&
+                !launch(b.draw, 1, b.stream, &b.cells->counter, &b.cells->tickets[0]));
+    require(!launch(b.draw, 1, NULL, &b.cells->counter, &b.cells->tickets[1]));
+    assert_int_equal(b.cells->counter, 0);
+    b.cells->gate = 1;
+    assert_int_equal(cuCtxSynchronize(), CUDA_SUCCESS);
+    assert_int_equal(b.cells->tickets[1], STREAMS);
+    cuCtxDestroy_v2(b.context);
+}
+
 static void note_status(Stream *stream, int status, void *data) {
     (void)stream;
     *(atomic_uint *)data = status;
@@ -226,6 +241,7 @@ int main(void) {
         cmocka_unit_test(random_graphs_keep_their_order_even_once_destroyed),
         cmocka_unit_test(work_outlives_its_stream_event_and_memory),
         cmocka_unit_test(a_loop_that_checks_a_stop_flag_is_not_put_off),
+        cmocka_unit_test(thousands_of_streams_wait_behind_the_legacy_stream),
         cmocka_unit_test(after_a_late_fault_only_callbacks_run),
         cmocka_unit_test(a_capture_ends_with_its_stream),
         cmocka_unit_test(threads_pass_their_own_gates),

@@ -13,22 +13,22 @@ static const double PATIENCE = 0.25, MIN_RETRY = 200e-6, MAX_RETRY = 10e-3;
 enum { VAIN_POLL_NS = 20 * 1000 };
 
 static struct {
-    LIST_HEAD(, Lane) busy;
+    TAILQ_HEAD(, Lane) busy; /* legacy lanes first */
     uint64_t jobs, rounds;
     double patient_until; /* 0 while no host function is due or running */
     double changed_at;
     pthread_cond_t change;
     bool has_thread, has_handlers, has_ended;
-} backlog = {.change = PTHREAD_COND_INITIALIZER};
+} backlog = {.busy = TAILQ_HEAD_INITIALIZER(backlog.busy), .change = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool is_own_thread;
 
 #define FOR_EACH_BUSY(lane)                                                                        \
-    for (Lane *lane = LIST_FIRST(&backlog.busy); lane; lane = LIST_NEXT(lane, busy))
+    for (Lane *lane = TAILQ_FIRST(&backlog.busy); lane; lane = TAILQ_NEXT(lane, busy))
 
 static Job *first_job(const Lane *lane) { return STAILQ_FIRST(&lane->jobs); }
 
-static bool is_idle(void) { return LIST_EMPTY(&backlog.busy) || backlog.has_ended; }
+static bool is_idle(void) { return TAILQ_EMPTY(&backlog.busy) || backlog.has_ended; }
 
 static bool is_in_order_with(const Lane *lane, const Lane *other) {
     return lane->context == other->context &&
@@ -40,9 +40,12 @@ static bool has_its_turn(const Job *job) {
     for (size_t i = 0; i < job->wait_count; i++)
         if (job->waits[i]->state != JOB_DONE)
             return false;
-    FOR_EACH_BUSY(lane)
-    if (first_job(lane)->number < job->number && is_in_order_with(job->lane, lane))
-        return false;
+    FOR_EACH_BUSY (lane) {
+        if (lane->kind != RT_QUEUE_LEGACY && job->lane->kind != RT_QUEUE_LEGACY)
+            break;
+        if (first_job(lane)->number < job->number && is_in_order_with(job->lane, lane))
+            return false;
+    }
     return true;
 }
 
@@ -54,9 +57,9 @@ static bool is_stuck(const Job *job) { return job->state == JOB_STUCK; }
 
 static Job *earliest(bool (*qualifies)(const Job *)) {
     Job *found = NULL;
-    FOR_EACH_BUSY(lane)
-    if ((!found || first_job(lane)->number < found->number) && qualifies(first_job(lane)))
-        found = first_job(lane);
+    FOR_EACH_BUSY (lane)
+        if ((!found || first_job(lane)->number < found->number) && qualifies(first_job(lane)))
+            found = first_job(lane);
     return backlog.has_ended ? NULL : found;
 }
 
@@ -64,7 +67,7 @@ static void finish(Job *job) {
     Lane *lane = job->lane;
     STAILQ_REMOVE_HEAD(&lane->jobs, next);
     if (STAILQ_EMPTY(&lane->jobs))
-        LIST_REMOVE(lane, busy);
+        TAILQ_REMOVE(&backlog.busy, lane, busy);
     job_retire(job);
     job_drop(job);
 }
@@ -178,7 +181,7 @@ static void end_backlog(void) {
                    stuck->end.paused ? "a kernel" : "a stream");
     if (earliest(is_calling) && !is_own_thread)
         ww_rt_warn("the program ended during a host function; the work behind it is left out");
-    backlog.has_ended = !LIST_EMPTY(&backlog.busy);
+    backlog.has_ended = !TAILQ_EMPTY(&backlog.busy);
     driver_leave(NULL);
     ww_clock_leave();
 }
@@ -188,9 +191,9 @@ static void after_fork(void) { driver_leave(NULL); }
 
 /* The parent's jobs are not the child's to finish. */
 static void after_fork_in_child(void) {
-    FOR_EACH_BUSY(lane)
-    STAILQ_INIT(&lane->jobs);
-    LIST_INIT(&backlog.busy);
+    FOR_EACH_BUSY (lane)
+        STAILQ_INIT(&lane->jobs);
+    TAILQ_INIT(&backlog.busy);
     pthread_cond_init(&backlog.change, NULL);
     backlog.has_thread = false;
     backlog.patient_until = 0;
@@ -216,6 +219,13 @@ static int start_thread(void) {
     return CUDA_SUCCESS;
 }
 
+static void mark_busy(Lane *lane) {
+    if (lane->kind == RT_QUEUE_LEGACY)
+        TAILQ_INSERT_HEAD(&backlog.busy, lane, busy);
+    else
+        TAILQ_INSERT_TAIL(&backlog.busy, lane, busy);
+}
+
 static int enqueue(Job *job) {
     bool is_host = job->action.type == CU_GRAPH_NODE_TYPE_HOST;
     TRY(is_idle() && !is_host ? job_try(job, event_now(), (RtEvent){0}) : job_put_off(job));
@@ -226,7 +236,7 @@ static int enqueue(Job *job) {
     TRY(start_thread());
     job->number = ++backlog.jobs;
     if (STAILQ_EMPTY(&job->lane->jobs))
-        LIST_INSERT_HEAD(&backlog.busy, job->lane, busy);
+        mark_busy(job->lane);
     STAILQ_INSERT_TAIL(&job->lane->jobs, job, next);
     job_hold(job);
     if (is_stuck(job))
@@ -266,9 +276,9 @@ static bool is_over(const Awaited *awaited) {
         return true;
     if (awaited->job)
         return awaited->job->state == JOB_DONE;
-    FOR_EACH_BUSY(lane)
-    if (first_job(lane)->number <= awaited->last_number && includes(awaited, lane))
-        return false;
+    FOR_EACH_BUSY (lane)
+        if (first_job(lane)->number <= awaited->last_number && includes(awaited, lane))
+            return false;
     return true;
 }
 

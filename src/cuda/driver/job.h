@@ -13,7 +13,7 @@ typedef struct Lane {
     RtQueueKind kind;
     Context *context;
     STAILQ_HEAD(, Job) jobs; /* unfinished */
-    LIST_ENTRY(Lane) busy;
+    TAILQ_ENTRY(Lane) busy;
 } Lane;
 
 typedef enum {
