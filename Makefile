@@ -43,7 +43,7 @@ sanitize-threads:
 	@scripts/install-packages build depends test
 	cmake -S . -B $(BUILD)-threads -G Ninja -DWW_SANITIZE=ON -DWW_SANITIZERS=thread
 	cmake --build $(BUILD)-threads -j $(JOBS)
-	$(CTEST) --test-dir $(BUILD)-threads -L unit
+	TSAN_OPTIONS=die_after_fork=0 $(CTEST) --test-dir $(BUILD)-threads -L unit
 
 fuzz:
 	@scripts/install-packages build depends test

@@ -198,21 +198,37 @@ bool memory_resolve_shared(Warp *warp, const Site *site, Access *access) {
     return !elsewhere;
 }
 
-/* With a constant size, each is one move. */
-static void copy_untorn(void *to, const void *from, uint32_t bytes) {
+/* Volatile and scoped accesses come this way, and may order other groups' threads. So words are
+   the host's atomics; on x86-64 each is one plain move. */
+static void load_untorn(void *to, const void *from, uint32_t bytes) {
+#define LOAD(T) memcpy(to, &(T){__atomic_load_n((const T *)from, __ATOMIC_ACQUIRE)}, sizeof(T))
     switch (bytes) {
-    case 1: memcpy(to, from, 1); break;
-    case 2: memcpy(to, from, 2); break;
-    case 4: memcpy(to, from, 4); break;
-    case 8: memcpy(to, from, 8); break;
+    case 1: LOAD(uint8_t); break;
+    case 2: LOAD(uint16_t); break;
+    case 4: LOAD(uint32_t); break;
+    case 8: LOAD(uint64_t); break;
     case 16: memcpy(to, from, 16); break;
     default: memcpy(to, from, bytes); break;
     }
+#undef LOAD
+}
+
+static void store_untorn(void *to, const void *from, uint32_t bytes) {
+#define STORE(T) __atomic_store_n((T *)to, *(T *)memcpy(&(T){0}, from, sizeof(T)), __ATOMIC_RELEASE)
+    switch (bytes) {
+    case 1: STORE(uint8_t); break;
+    case 2: STORE(uint16_t); break;
+    case 4: STORE(uint32_t); break;
+    case 8: STORE(uint64_t); break;
+    case 16: memcpy(to, from, 16); break;
+    default: memcpy(to, from, bytes); break;
+    }
+#undef STORE
 }
 
 void access_read(const Access *access, unsigned lane, void *bytes) {
     if (!(access->local_lanes >> lane & 1) || access->bytes <= 4)
-        copy_untorn(bytes, access->hosts[lane], access->bytes);
+        load_untorn(bytes, access->hosts[lane], access->bytes);
     else
         for (uint32_t at = 0; at < access->bytes; at += 4)
             memcpy((uint8_t *)bytes + at, access->hosts[lane] + at * VM_LANES, 4);
@@ -220,7 +236,7 @@ void access_read(const Access *access, unsigned lane, void *bytes) {
 
 void access_write(const Access *access, unsigned lane, const void *bytes) {
     if (!(access->local_lanes >> lane & 1) || access->bytes <= 4)
-        copy_untorn(access->hosts[lane], bytes, access->bytes);
+        store_untorn(access->hosts[lane], bytes, access->bytes);
     else
         for (uint32_t at = 0; at < access->bytes; at += 4)
             memcpy(access->hosts[lane] + at * VM_LANES, (const uint8_t *)bytes + at, 4);
