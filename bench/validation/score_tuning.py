@@ -91,7 +91,7 @@ def score_all(gpu: str, api: str, options: argparse.Namespace) -> list[Score]:
     kernels = [
         kernel
         for kernel in corpus.swept_kernels(cpu)
-        if kernel.part == (corpus.FIT if options.fitting else corpus.SCORE)
+        if kernel.part == options.part
         and re.search(options.only, kernel.name)
         and corpus.sweep(kernel, cpu)[0].name in times
     ]
@@ -108,7 +108,10 @@ def main() -> None:
     add = parser.add_argument
     add("--gpu", default="h100,h200", help="swept devices (default: %(default)s)")
     add("--api", default="opencl,cuda", help="CUDA needs nvcc (default: %(default)s)")
-    add("--fitting", action="store_true", help="the fitting set, in place of the scoring set")
+    for part in (corpus.FIT, corpus.BLIND):
+        purpose = f"the {part} set, in place of the scoring set"
+        add(f"--{part}", action="store_const", dest="part", const=part, help=purpose)
+    parser.set_defaults(part=corpus.SCORE)
     add("--only", default="", metavar="REGEX", help="these kernels")
     add("--each", action="store_true", help="list every kernel")
     add("--json", type=Path, metavar="FILE", help="write the last rankings")
