@@ -15,8 +15,8 @@ __kernel void sha256_chain(__global const uint *messages, __global const uint *k
         uint a = h[0], b = h[1], c = h[2], d = h[3], e = h[4], f = h[5], g = h[6], k = h[7];
 #pragma unroll
         for (int i = 0; i < 64; i++) {
-            uint one =
-                k + (TURN(e, 6) ^ TURN(e, 11) ^ TURN(e, 25)) + ((e & f) ^ (~e & g)) + keys[i] + w[i];
+            uint one = k + (TURN(e, 6) ^ TURN(e, 11) ^ TURN(e, 25)) + ((e & f) ^ (~e & g)) +
+                       keys[i] + w[i];
             uint two = (TURN(a, 2) ^ TURN(a, 13) ^ TURN(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
             k = g, g = f, f = e, e = d + one, d = c, c = b, b = a, a = one + two;
         }
@@ -65,7 +65,8 @@ __kernel void radix_scatter(__global const uint *keys, __global uint *sorted, in
         counts[t] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = 0; i < 8; i++) {
-        uint key = keys[(get_group_id(0) * 8 + i) * get_local_size(0) + t], digit = key >> shift & 15;
+        uint key = keys[(get_group_id(0) * 8 + i) * get_local_size(0) + t],
+             digit = key >> shift & 15;
         int rank = atomic_inc(&counts[digit]);
         sorted[(digit * groups + get_group_id(0)) * (get_local_size(0) / 2) + rank] = key;
     }
@@ -138,7 +139,8 @@ __kernel void common_neighbours(__global const int *starts, __global const int *
     if (e >= count)
         return;
     int2 edge = edges[e];
-    int i = starts[edge.x], i_end = starts[edge.x + 1], j = starts[edge.y], j_end = starts[edge.y + 1];
+    int i = starts[edge.x], i_end = starts[edge.x + 1], j = starts[edge.y],
+        j_end = starts[edge.y + 1];
     while (i < i_end && j < j_end) {
         int u = lists[i], v = lists[j];
         found += u == v;

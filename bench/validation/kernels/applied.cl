@@ -130,7 +130,9 @@ __kernel void rgb_to_hsv(__global const uchar *in, __global uchar *out) {
     float r = in[i], g = in[i + 1], b = in[i + 2];
     float high = fmax(r, fmax(g, b)), range = high - fmin(r, fmin(g, b)), hue = 0;
     if (range > 0)
-        hue = high == r ? (g - b) / range + 6 : high == g ? (b - r) / range + 2 : (r - g) / range + 4;
+        hue = high == r   ? (g - b) / range + 6
+              : high == g ? (b - r) / range + 2
+                          : (r - g) / range + 4;
     out[i] = (uchar)(fmod(hue, 6.0f) * 42);
     out[i + 1] = (uchar)(high > 0 ? 255 * range / high : 0);
     out[i + 2] = (uchar)high;
@@ -194,7 +196,8 @@ __kernel void euler_fluxes(__global const int *sides, __global const float *norm
     float own[5], total[5] = {0};
     for (int k = 0; k < 5; k++)
         own[k] = state[k * n + i] + 1;
-    float pressure = 0.4f * (own[4] + (own[1] * own[1] + own[2] * own[2] + own[3] * own[3]) / own[0]);
+    float pressure =
+        0.4f * (own[4] + (own[1] * own[1] + own[2] * own[2] + own[3] * own[3]) / own[0]);
     for (int s = 0; s < 4; s++) {
         int j = (i + sides[s * n + i]) % n;
         float other[5], speed = 0;
@@ -326,8 +329,8 @@ __kernel void hash_records(__global const uchar *text, __global ulong *out, int 
     out[get_global_id(0)] = hash;
 }
 
-__kernel void run_automaton(__global const uchar *text, __global const int *moves, __global int *out,
-                            int length) {
+__kernel void run_automaton(__global const uchar *text, __global const int *moves,
+                            __global int *out, int length) {
     int state = 0, accepted = 0;
     for (int k = 0; k < length; k++) {
         state = moves[state * 256 + text[(size_t)get_global_id(0) * length + k]];

@@ -30,8 +30,10 @@ __kernel void tensor_staged(const uint4 *a, const uint4 *b, float *c, int pitch,
         wmma::fill_fragment(sums[i / 2][i % 2], 0);
     for (int k0 = 0; k0 < n; k0 += 32) {
         for (int i = t; i < 256; i += 128) {
-            ((uint4 *)as)[i / 4 * pitch / 8 + i % 4] = a[((blockIdx.y * 64 + i / 4) * n + k0) / 8 + i % 4];
-            ((uint4 *)bs)[i / 4 * pitch / 8 + i % 4] = b[((blockIdx.x * 64 + i / 4) * n + k0) / 8 + i % 4];
+            ((uint4 *)as)[i / 4 * pitch / 8 + i % 4] =
+                a[((blockIdx.y * 64 + i / 4) * n + k0) / 8 + i % 4];
+            ((uint4 *)bs)[i / 4 * pitch / 8 + i % 4] =
+                b[((blockIdx.x * 64 + i / 4) * n + k0) / 8 + i % 4];
         }
         __syncthreads();
         for (int k = 0; k < 32; k += 16) {

@@ -1,7 +1,8 @@
 /* Neural networks. For the blind set only. */
 
 __kernel void layer_norm(__global const float *restrict x, __global const float *restrict gamma,
-                         __global const float *restrict beta, __global float *restrict y, int width) {
+                         __global const float *restrict beta, __global float *restrict y,
+                         int width) {
     __local float scratch[1024];
     size_t row = (size_t)get_group_id(0) * width;
     float sum = 0, squares = 0;
@@ -149,8 +150,9 @@ __kernel void rotary_embedding(__global const float2 *in, __global float2 *out, 
     }
 }
 
-__kernel void gemv_4bit(__global const uint *restrict weights, __global const float *restrict scales,
-                        __global const float *restrict x, __global float *y, int columns) {
+__kernel void gemv_4bit(__global const uint *restrict weights,
+                        __global const float *restrict scales, __global const float *restrict x,
+                        __global float *y, int columns) {
     __local float scratch[1024];
     int row = get_group_id(0), words = columns / 8;
     float sum = 0;

@@ -9,7 +9,8 @@
 
 /* More live values than there are registers. */
 #define KEEP_LIVE(name, count, threads)                                                            \
-    __kernel void BOUNDED(threads) name(__global const float *in, __global float *out, int turns) {\
+    __kernel void BOUNDED(threads)                                                                 \
+        name(__global const float *in, __global float *out, int turns) {                           \
         int i = get_global_id(0);                                                                  \
         float v[count], sum = 0;                                                                   \
         _Pragma("unroll") for (int k = 0; k < count; k++) v[k] = in[i + k];                        \
@@ -134,7 +135,8 @@ __kernel void read_private(__global const int *in, __global float *out, int size
     out[get_global_id(0)] = sum;
 }
 
-__kernel void add_from_leaders(__global const float *in, __global float *sums, int every, int bins) {
+__kernel void add_from_leaders(__global const float *in, __global float *sums, int every,
+                               int bins) {
     int i = get_global_id(0);
     float value = in[i];
     if (i % every == 0)

@@ -67,9 +67,10 @@ __kernel void seismic_step(__global const float *in, __global float *out, int de
         barrier(CLK_LOCAL_MEM_FENCE);
         float value = -8.5f * column[4];
         for (int i = 1; i <= 4; i++)
-            value += 1.6f / (i * i) *
-                     (column[4 - i] + column[4 + i] + tile[ty + 4 - i][tx + 4] +
-                      tile[ty + 4 + i][tx + 4] + tile[ty + 4][tx + 4 - i] + tile[ty + 4][tx + 4 + i]);
+            value +=
+                1.6f / (i * i) *
+                (column[4 - i] + column[4 + i] + tile[ty + 4 - i][tx + 4] +
+                 tile[ty + 4 + i][tx + 4] + tile[ty + 4][tx + 4 - i] + tile[ty + 4][tx + 4 + i]);
         out[at] = value;
     }
 }
