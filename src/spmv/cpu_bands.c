@@ -27,21 +27,21 @@ static bool cut_bands(const ww_csr *matrix, Banding *banding) {
     return true;
 }
 
-/* Sorts the short rows into slices, of which the first is filled up with empty rows. */
+/* Sorts the short rows into slices, of which the first is filled up with NO_ROW. */
 static unsigned form_slices(const ww_csr *matrix, const Band *band,
                             Slice slices[BAND_ROWS / SLICE_ROWS]) {
     const int32_t *offsets = matrix->row_offsets + band->first_row;
     unsigned counts[LONG_ROW + 1] = {0}, places[LONG_ROW];
     for (int row = 0; row < band->rows; row++)
         counts[MIN(offsets[row + 1] - offsets[row], LONG_ROW)]++;
-    unsigned end = (counts[LONG_ROW] - band->rows) % SLICE_ROWS;
-    for (int length = 0; length < LONG_ROW; end += counts[length++])
+    unsigned end = (counts[0] + counts[LONG_ROW] - band->rows) % SLICE_ROWS;
+    for (int length = 1; length < LONG_ROW; end += counts[length++])
         places[length] = end;
     memset(slices[0].rows, NO_ROW, SLICE_ROWS);
     memset(slices[0].lengths, 0, SLICE_ROWS);
     for (int row = 0; row < band->rows; row++) {
         int32_t length = offsets[row + 1] - offsets[row];
-        if (length < LONG_ROW) {
+        if (length > 0 && length < LONG_ROW) {
             unsigned place = places[length]++;
             slices[place / SLICE_ROWS].rows[place % SLICE_ROWS] = row;
             slices[place / SLICE_ROWS].lengths[place % SLICE_ROWS] = length;
@@ -80,6 +80,9 @@ static void measure_band(const ww_csr *matrix, const Banding *banding, Band *ban
     Slice slices[BAND_ROWS / SLICE_ROWS];
     band->slices = form_slices(matrix, band, slices);
     find_column_range(matrix, band);
+    const int32_t *offsets = matrix->row_offsets + band->first_row;
+    for (int row = 0; row < band->rows; row++)
+        band->has_empty_rows |= offsets[row + 1] == offsets[row];
     size_t places = 0;
     for (unsigned i = 0; i < band->slices; i++)
         places += slice_places(&slices[i]);

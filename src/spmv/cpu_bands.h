@@ -25,7 +25,7 @@ typedef struct {
     int32_t column_base;  /* what the slices' columns count from */
     int32_t column_reach; /* the largest of them */
     uint8_t rows, slices;
-    bool has_long_rows;
+    bool has_long_rows, has_empty_rows; /* which are in no slice */
 } Band;
 
 static inline bool band_is_narrow(const Band *band) { return band->column_reach <= UINT16_MAX; }

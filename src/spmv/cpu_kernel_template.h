@@ -56,6 +56,8 @@ FOR_EACH_PROCESSOR static void NAME(multiply)(const ww_csr *matrix, const Bandin
     Real alpha = (Real)product->alpha, beta = (Real)product->beta;
     size_t rows = band->rows;
     prefetch_advance(band, product->x, sizeof(Real));
+    if (band->has_empty_rows)
+        memset(sums, 0, rows * sizeof *sums);
     if (band_is_narrow(band))
         NAME(sum_slices)(banding, band, true, product->x, sums);
     else
