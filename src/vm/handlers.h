@@ -27,7 +27,7 @@ Action action_collective; /* control_collective, for a converged warp */
    them. */
 Action action_note_poll;
 /* At the head of a loop; numbers: its first segment, and the one past its last. */
-Control control_wait_turn, control_group_queue_turn, control_grid_queue_turn;
+Control control_wait_turn, control_work_turn, control_group_queue_turn, control_grid_queue_turn;
 
 Action atomic_128;
 

@@ -48,6 +48,14 @@ const Op *control_wait_turn(Warp *warp, const Site *site) {
     return turn_repeats(warp) ? spin(warp, site) : paths_go(warp, site->next);
 }
 
+/* Others get their turn, since one of them may set the flag, but this one's work counts. */
+const Op *control_work_turn(Warp *warp, const Site *site) {
+    if (!turn_repeats(warp))
+        return paths_go(warp, site->next);
+    paths_park(warp, PATH_SPINNING, site->next, warp->spinning_in, warp->active);
+    return paths_pick(warp);
+}
+
 /* On a real GPU all resident warps draw from a queue in turn; here too, or one would drain it. */
 const Op *control_group_queue_turn(Warp *warp, const Site *site) {
     return turn_repeats(warp) ? spin(warp, site) : paths_yield(warp, site->next, YIELD_IN_GROUP);

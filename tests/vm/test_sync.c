@@ -124,6 +124,21 @@ TEST_CASE(a_wait_inside_a_function_ends_too) {
     assert_int_equal(m->in[0], 4);
 }
 
+#define UNTIL_STOPPED(work)                                                                        \
+    "mov.u32 %r2, 0; mov.u32 %r3, 1; L: ld.volatile.global.u32 %r1, [%in];" work                   \
+    "add.u32 %r2, %r2, 1; setp.eq.u32 %p1, %r1, 0; setp.lt.and.u32 %p1, %r2, 1000, %p1;"           \
+    "@%p1 bra L; st.global.u32 [%mine], %r3;"
+
+TEST_CASE(work_beside_a_stop_flag_counts_but_a_limited_wait_does_not) {
+    Machine *m = machine_start(2, 32);
+    machine_expect_success(m, KERNEL(UNTIL_STOPPED("mad.lo.u32 %r3, %r3, 3, %r2;")));
+    assert_in_range(m->instructions, 2 * 1000 * 6, 2 * 1000 * 6 + 100);
+    assert_false(m->outcome.groups_waited);
+    m = machine_start(2, 32);
+    machine_expect_success(m, KERNEL(UNTIL_STOPPED("")));
+    assert_in_range(m->instructions, 1, 100);
+}
+
 TEST_CASE(all_resident_groups_draw_from_a_work_queue) {
     Machine *m = machine_start(8, 32);
     m->launch.threads = 1;
@@ -157,6 +172,7 @@ int main(void) {
         cmocka_unit_test(resident_groups_wait_for_each_other),
         cmocka_unit_test(more_groups_than_fit_wait_for_ever),
         cmocka_unit_test(a_wait_inside_a_function_ends_too),
+        cmocka_unit_test(work_beside_a_stop_flag_counts_but_a_limited_wait_does_not),
         cmocka_unit_test(all_resident_groups_draw_from_a_work_queue),
     };
     return RUN_ON_EACH_UNIT(tests);

@@ -69,7 +69,7 @@ typedef struct {
     uint32_t *predecessors, predecessor_count;
 } PlanSegment;
 
-typedef enum { LOOP_PLAIN, LOOP_WAITS, LOOP_GROUP_QUEUE, LOOP_GRID_QUEUE } LoopKind;
+typedef enum { LOOP_PLAIN, LOOP_WAITS, LOOP_WORKS, LOOP_GROUP_QUEUE, LOOP_GRID_QUEUE } LoopKind;
 
 typedef struct {
     VmKernel *kernel;

@@ -147,6 +147,7 @@ static void begin_routine(Plan *plan) {
 /* Returns the label of the block proper, which follows the turn-taking step. */
 static uint32_t begin_wait_loop(Plan *plan, uint32_t header) {
     static Control *const turns[] = {[LOOP_WAITS] = control_wait_turn,
+                                     [LOOP_WORKS] = control_work_turn,
                                      [LOOP_GROUP_QUEUE] = control_group_queue_turn,
                                      [LOOP_GRID_QUEUE] = control_grid_queue_turn};
     uint32_t body = plan_label(plan);

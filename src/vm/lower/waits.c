@@ -1,5 +1,6 @@
-/* Finds the loops whose course depends on what other threads write: those that may wait, and those
-   that draw work from a counter. The executor gives them a turn-taking step at their head. */
+/* Finds the loops whose course depends on what other threads write: those that may wait, that work
+ * until a flag stops them, or that draw work from a counter. The executor gives them a turn-taking
+ * step at their head. */
 #include "vm/lower/plan.h"
 
 #include <string.h>
@@ -114,14 +115,45 @@ static void find_own_state(Flow *flow, uint32_t first, uint32_t end) {
     }
 }
 
+static bool uses_own_state(const Flow *flow, const PtxInstruction *instruction) {
+    for (unsigned s = 0; s < instruction->source_count; s++)
+        if (origins_of(flow, &instruction->sources[s]) & FROM_OWN_STATE)
+            return true;
+    return false;
+}
+
+/* Of a loop that counts its turns: does it work until a flag stops it, or wait with a limit? A wait
+   only counts, compares and backs off, or tries a lock. */
+static bool works(const Flow *flow, uint32_t first, uint32_t end) {
+    enum { MOST_BOOKKEEPING_PER_POLL = 12 };
+    uint32_t polls = 0, bookkeeping = 0;
+    bool computes = false;
+    for (uint32_t i = first; i < end; i++) {
+        const PtxInstruction *at = &flow->plan->ptx->instructions[i];
+        PtxCost cost = at->form->cost;
+        if (instruction_polls(flow->plan, at)) {
+            if (at->form->id == PTX_FORM_atom_cas || at->form->id == PTX_FORM_atom_exch)
+                return false;
+            polls++;
+        } else if (at->form->id == PTX_FORM_nanosleep) {
+            return false;
+        } else if (cost != COST_MOVE && uses_own_state(flow, at)) {
+            bookkeeping++;
+            computes |= cost != COST_INT && cost != COST_BRANCH;
+        }
+    }
+    return computes || bookkeeping > MOST_BOOKKEEPING_PER_POLL * polls;
+}
+
 static LoopKind classify(Flow *flow, uint32_t header) {
     const PtxKernel *ptx = flow->plan->ptx;
     const PtxBlock *first = &ptx->blocks[header], *last = &ptx->blocks[first->loop_end - 1];
+    uint32_t end = last->first + last->count;
     memset(flow->origins, 0, ptx->register_count);
     flow->shared_origins = 0;
-    spread(flow, first->first, last->first + last->count);
-    find_own_state(flow, first->first, last->first + last->count);
-    spread(flow, first->first, last->first + last->count);
+    spread(flow, first->first, end);
+    find_own_state(flow, first->first, end);
+    spread(flow, first->first, end);
     uint8_t of_branches = 0, of_exits = 0;
     for (const PtxBlock *block = first; block <= last; block++) {
         if (!block->count ||
@@ -136,10 +168,11 @@ static LoopKind classify(Flow *flow, uint32_t header) {
         flow->plan->kernel->has_counted_waits |= (of_exits & FROM_OWN_STATE) != 0;
         flow->plan->kernel->has_timed_waits |= (of_exits & FROM_CLOCK) != 0;
     }
-    return of_exits & FROM_GRID_COUNTER    ? LOOP_GRID_QUEUE
-           : of_exits & FROM_GROUP_COUNTER ? LOOP_GROUP_QUEUE
-           : of_branches & FROM_POLL       ? LOOP_WAITS
-                                           : LOOP_PLAIN;
+    if (of_exits & (FROM_GRID_COUNTER | FROM_GROUP_COUNTER))
+        return of_exits & FROM_GRID_COUNTER ? LOOP_GRID_QUEUE : LOOP_GROUP_QUEUE;
+    if (!(of_branches & FROM_POLL))
+        return LOOP_PLAIN;
+    return of_exits & FROM_OWN_STATE && works(flow, first->first, end) ? LOOP_WORKS : LOOP_WAITS;
 }
 
 void plan_find_waits(Plan *plan) {
