@@ -150,7 +150,7 @@ static void filter_local(const Launch *launch, Site *site, StepKind kind, double
 }
 
 static double filled_share(const ProfileSite *source, const RequestShape *shape) {
-    double bytes = fmin(4 * shape->words, shape->lanes * (float)source->bytes);
+    double bytes = fmin(4 * shape->words, shape->lanes * (double)source->bytes);
     return shape->sectors > 0 ? fmin(bytes / (shape->sectors * PROFILE_SECTOR_BYTES), 1) : 1;
 }
 
