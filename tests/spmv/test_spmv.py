@@ -1,11 +1,10 @@
 """`warpwise spmv`, the public library and the solver example, as users meet them."""
 
-import os
 import subprocess
 
 import pytest
 from answers import ANSWERS, check_answer, needs_matrices
-from harness import BUILD, SOURCE, warpwise
+from harness import BUILD, warpwise
 
 SMALL = "%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 0.1\n1 2 0.2\n3 2 -4\n"
 
