@@ -1,11 +1,11 @@
 #include "base/pool.h"
 
+#include "base/thread.h"
 #include "base/util.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -70,18 +70,12 @@ static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threads); }
 static void start_threads(unsigned wanted) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    /* The host program's signals belong to its own threads. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    for (pthread_t thread; pool.started < wanted; pool.started++) {
+    for (; pool.started < wanted; pool.started++) {
         uintptr_t worker = pool.started + 1;
         pool.jobs[worker].value = 0;
-        if (pthread_create(&thread, NULL, work, (void *)worker) != 0)
+        if (!thread_start(work, (void *)worker))
             break;
-        pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 unsigned pool_default_threads(void) {

@@ -2,8 +2,7 @@
    a lock that its callback takes, or wait for the callback without calling OpenCL. */
 #include "opencl/command.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "base/thread.h"
 
 typedef void(CL_CALLBACK *EventFunction)(cl_event, cl_int, void *);
 
@@ -47,15 +46,8 @@ static void *run_callbacks(void *unused) {
 }
 
 static void start_thread(void) {
-    sigset_t all, before; /* the program's signals are not for this thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    thread_runs = pthread_create(&thread, NULL, run_callbacks, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (thread_runs)
-        pthread_detach(thread);
-    else
+    thread_runs = thread_start(run_callbacks, NULL);
+    if (!thread_runs)
         ww_rt_warn("cannot start the thread for event callbacks");
 }
 

@@ -1,10 +1,10 @@
 #include "cuda/driver/backlog.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "host/clock.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 /* In real seconds. A host function that takes longer than the first may be waiting for later work,
@@ -207,16 +207,8 @@ static int start_thread(void) {
         (atexit(end_backlog) || pthread_atfork(before_fork, after_fork, after_fork_in_child)))
         return CUDA_ERROR_OUT_OF_MEMORY;
     backlog.has_handlers = true;
-    sigset_t all, before; /* the program's signals are not for this thread */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    backlog.has_thread = pthread_create(&thread, NULL, serve, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!backlog.has_thread)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    pthread_detach(thread);
-    return CUDA_SUCCESS;
+    backlog.has_thread = thread_start(serve, NULL);
+    return backlog.has_thread ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static void mark_busy(Lane *lane) {
