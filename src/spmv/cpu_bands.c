@@ -62,8 +62,8 @@ static void find_column_range(const ww_csr *matrix, Band *band) {
     int32_t least = INT32_MAX, most = 0;
     /* A stretch of short rows at a time. */
     for (int first = 0, end = 0; first < band->rows; first = ++end) {
-        while (end < band->rows && offsets[end + 1] - offsets[end] < LONG_ROW)
-            end++;
+        for (; end < band->rows && offsets[end + 1] - offsets[end] < LONG_ROW; end++)
+            band->has_empty_rows |= offsets[end + 1] == offsets[end];
         band->has_long_rows |= end < band->rows;
         for (int32_t entry = offsets[first], stop = offsets[end]; entry < stop; entry++) {
             least = MIN(least, matrix->columns[entry]);
@@ -80,9 +80,6 @@ static void measure_band(const ww_csr *matrix, const Banding *banding, Band *ban
     Slice slices[BAND_ROWS / SLICE_ROWS];
     band->slices = form_slices(matrix, band, slices);
     find_column_range(matrix, band);
-    const int32_t *offsets = matrix->row_offsets + band->first_row;
-    for (int row = 0; row < band->rows; row++)
-        band->has_empty_rows |= offsets[row + 1] == offsets[row];
     size_t places = 0;
     for (unsigned i = 0; i < band->slices; i++)
         places += slice_places(&slices[i]);

@@ -1,6 +1,6 @@
 /* Finds the loops whose course depends on what other threads write: those that may wait, that work
- * until a flag stops them, or that draw work from a counter. The executor gives them a turn-taking
- * step at their head. */
+   until a flag stops them, or that draw work from a counter. The executor gives them a turn-taking
+   step at their head. */
 #include "vm/lower/plan.h"
 
 #include <string.h>
